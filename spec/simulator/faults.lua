@@ -7,8 +7,8 @@ local faults = { rules = {} }
 
 local FIELDS = {}
 for name in
-  ([[kind database container contains nth rate times status substatus retry_after_ms after_commit drop hang hold delay_ms
-  put delete split merge change_write_region]]):gmatch("%S+")
+  ([[kind database container contains nth rate times status substatus retry_after_ms after_commit
+  drop hang hold delay_ms put delete split merge change_write_region]]):gmatch("%S+")
 do
   FIELDS[name] = true
 end

@@ -49,7 +49,8 @@ function point.read(request, container)
   local store, key = container.store, keys.of_request(container, request)
   local range = container.ranges:holding(keys.hash(key))
   local lsn, factor = consistency.view(request, store, range)
-  local document, result = addressed(request, store, key, lsn)
+  local document = addressed(request, store, key, lsn)
+  local result
   if document then
     local fresh = request.headers["if-none-match"] ~= '"' .. store:etag(document) .. '"'
     result = describe(store, fresh and 200 or 304, factor * charges.read(#document.head), document, fresh)
