@@ -87,7 +87,7 @@ local function entry(store, status, charge, document, with_body)
     return OPENINGS[status] .. amount .. "}"
   end
   local body = with_body and ',"resourceBody":' .. store:text(document) or ""
-  return OPENINGS[status] .. amount .. ',"eTag":"\\"' .. store:etag(document) .. '\\""' .. body .. "}"
+  return OPENINGS[status] .. amount .. ',"eTag":' .. store:etag_json(document) .. body .. "}"
 end
 
 local function apply_all(run, operations, minimal)

@@ -42,7 +42,12 @@ function Connection:send(result)
     clock.date(),
     #body,
     result.headers or ""
-  ) .. body
+  )
+  if #body > 65536 then
+    -- The socket is unlikely to take a page at once, and this way it is not copied.
+    return self.socket:write({ text, body })
+  end
+  text = text .. body
   local sent = self.socket:try_write(text) or 0
   if sent < #text then
     self.socket:write(text:sub(sent + 1))

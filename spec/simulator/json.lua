@@ -14,7 +14,13 @@ local space = S(" \t\r\n") ^ 0
 local comma, colon = space * "," * space, space * ":" * space
 local digit, hex = R("09"), R("09", "af", "AF")
 local plain = R(" \255") - S('"\\')
-local text = '"' * plain ^ 0 * ("\\" * (S('"\\/bfnrt') + "u" * hex * hex * hex * hex) * plain ^ 0) ^ 0 * '"'
+local ascii, tail = R(" \127") - S('"\\'), R("\x80\xBF")
+local multibyte = R("\xC2\xDF") * tail
+  + ("\xE0" * R("\xA0\xBF") + "\xED" * R("\x80\x9F") + R("\xE1\xEC", "\xEE\xEF") * tail) * tail
+  + ("\xF0" * R("\x90\xBF") + "\xF4" * R("\x80\x8F") + R("\xF1\xF3") * tail) * tail * tail
+local special = "\\" * (S('"\\/bfnrt') + "u" * hex * hex * hex * hex) + multibyte
+local text_tail = ascii ^ 0 * ('"' + (special * ascii ^ 0) ^ 1 * '"')
+local text = '"' * text_tail
 
 local function list(item)
   return (item * space * ("," * space * item * space) ^ 0) ^ -1
@@ -35,17 +41,17 @@ local whole = "0" + R("19") * digit ^ 0
 local fraction = ("." * digit ^ 1) ^ -1
 local exponent = S("eE") * S("+-") ^ -1 * digit ^ 1
 local any_number = P("-") ^ -1 * whole * fraction * exponent ^ -1
-local usual_number = P("-") ^ -1 * ("0" + R("19") * digit ^ -17) * fraction * -(digit + S("eE"))
+local usual_number = P("-") ^ -1 * -digit ^ 19 * whole * fraction * -(digit + S("eE"))
 local number = usual_number + Cmt(Cmt(C(any_number), finite), note_long_number)
 local scalar = text + number + "true" + "false" + "null"
 
 -- One rule for each level, so that the grammar itself enforces the nesting limit.
 local levels = { "v1", ["v" .. MAX_DEPTH + 1] = V("scalar"), scalar = scalar, text = text }
 for depth = 1, MAX_DEPTH do
-  local inner = V("v" .. depth + 1)
-  levels["v" .. depth] = "{" * space * list(V("text") * colon * inner) * "}"
-    + "[" * space * list(inner) * "]"
-    + V("scalar")
+  -- Strings are matched in place at the depths where most of them are, since a call costs as much as a short string.
+  local name = depth <= 3 and text or V("text")
+  local inner = name + V("v" .. depth + 1)
+  levels["v" .. depth] = "{" * space * list(name * colon * inner) * "}" + "[" * space * list(inner) * "]" + V("scalar")
 end
 local checked_value = P(levels)
 
@@ -96,7 +102,7 @@ end
 
 -- The Lua value of any text, or nil if that is not JSON.
 function json.decode(source)
-  if utf8.len(source) and whole_value:match(source) then
+  if whole_value:match(source) then
     return decoder:match(source, (source:find("%S")))
   end
 end
@@ -160,8 +166,8 @@ local function document_pattern(names)
   for _, name in ipairs(names) do
     picked = picked + P('"' .. name .. '"') * colon * Cg(C(V("value")), "." .. name)
   end
-  local usual = '"' * (plain - "_") * plain ^ 0 * '"'
-  local any = picked + (usual + text * Cg(Cc(true), "unusual")) * colon * V("value")
+  local usual = '"' * (ascii - "_") * ascii ^ 0 * '"'
+  local any = picked + (usual + text * Cg(Cc(true), "unusual")) * colon * (text + V("value"))
   return Ct(Cg(Cp(), "from") * "{" * space * list(any) * Cg(Cp(), "close") * "}")
 end
 
@@ -179,7 +185,7 @@ local function scanner(pattern)
   local grammar = P({ space * pattern * space * -1, value = checked_value })
   return function(source)
     saw_long_number = false
-    local result = utf8.len(source) and grammar:match(source)
+    local result = grammar:match(source)
     return result, saw_long_number
   end
 end
@@ -188,8 +194,8 @@ local scanners = {}
 
 -- Two functions that check a request body in one pass: `document` and `batch`. Each returns nil for bad JSON, and
 -- says second whether it saw a number that a query might round. A document comes back as { from, close }, with the
--- text of the top-level members in `names` under "." .. name. It is `unusual` if any other member's name has an
--- escape or starts with "_".
+-- text of the top-level members in `names` under "." .. name. It is `unusual` if any other member's name is not
+-- plain ASCII, or starts with "_".
 function json.scanners(names)
   local key = table.concat(names, "\0")
   if not scanners[key] then

@@ -41,7 +41,7 @@ end
 
 local function describe(store, status, charge, document, with_body)
   local result = { status = status, charge = charge, body = document and with_body and store:text(document) or nil }
-  return document and reply.header(result, "etag", '"' .. store:etag(document) .. '"') or result
+  return document and reply.header(result, "etag", store:etag(document)) or result
 end
 
 function point.read(request, container)
@@ -52,7 +52,7 @@ function point.read(request, container)
   local document = addressed(request, store, key, lsn)
   local result
   if document then
-    local fresh = request.headers["if-none-match"] ~= '"' .. store:etag(document) .. '"'
+    local fresh = request.headers["if-none-match"] ~= store:etag(document)
     result = describe(store, fresh and 200 or 304, factor * charges.read(#document.head), document, fresh)
   else
     result = reply.error(404, "Entity with the specified id does not exist in the system.")

@@ -48,18 +48,15 @@ function reply.header(result, name, value)
   return result
 end
 
--- One page of a feed, from the JSON text of its items.
+-- One page of a feed, from a list of JSON texts, which it uses up.
 function reply.page(rid, name, items, continuation)
-  local body = '{"_rid":"'
-    .. rid
-    .. '","'
-    .. name
-    .. '":['
-    .. table.concat(items, ",")
-    .. '],"_count":'
-    .. #items
-    .. "}"
-  local result = reply.header({ status = 200, body = body }, "x-ms-item-count", #items)
+  -- The envelope joins the first and last items, so that 4 MB are copied once.
+  local count = #items
+  local last = math.max(count, 1)
+  items[1] = '{"_rid":"' .. rid .. '","' .. name .. '":[' .. (items[1] or "")
+  items[last] = items[last] .. '],"_count":' .. count .. "}"
+  local body = table.concat(items, ",")
+  local result = reply.header({ status = 200, body = body }, "x-ms-item-count", count)
   return continuation and reply.header(result, "x-ms-continuation", continuation) or result
 end
 

@@ -9,7 +9,12 @@ local rid = require("spec.simulator.rid")
 local Store = {}
 Store.__index = Store
 
+local SYSTEM_PROPERTIES = ',"_rid":"%%s","_self":"%sdocs/%%s/","_etag":%s,"_attachments":"attachments/","_ts":%%d}'
+
 function Store.new(container_rid, self_link)
+  -- An etag holds the version's LSN and the document's number.
+  local etag = ("%%08x-0000-0100-0000-%04x%%08x"):format(string.unpack("I2", container_rid, 7))
+  local etag_json = '"\\"' .. etag .. '\\""'
   return setmetatable({
     slots = {},
     hashes = {},
@@ -21,28 +26,25 @@ function Store.new(container_rid, self_link)
     lsn = 1,
     settled_lsn = 1,
     rid_of = rid.numbering(container_rid),
-    self_prefix = '","_self":"' .. self_link .. "docs/",
-    etag_format = "%08x-0000-0100-0000-" .. ("%04x"):format(string.unpack("I2", container_rid)) .. "%08x",
+    etag_format = '"' .. etag .. '"',
+    etag_json_format = etag_json,
+    system_format = SYSTEM_PROPERTIES:format(self_link, etag_json),
   }, Store)
 end
 
--- The etag without its quotes.
+-- The quotes are part of an etag.
 function Store:etag(document)
   return self.etag_format:format(document.lsn, document.number)
 end
 
+-- The etag as a JSON string.
+function Store:etag_json(document)
+  return self.etag_json_format:format(document.lsn, document.number)
+end
+
 function Store:text(document)
   local id = self.rid_of(document.number)
-  return document.head
-    .. ',"_rid":"'
-    .. id
-    .. self.self_prefix
-    .. id
-    .. '/","_etag":"\\"'
-    .. self:etag(document)
-    .. '\\"","_attachments":"attachments/","_ts":'
-    .. document.ts
-    .. "}"
+  return document.head .. self.system_format:format(id, id, document.lsn, document.number, document.ts)
 end
 
 function Store.address(key, id)

@@ -161,11 +161,11 @@ function Transaction:write(document, old)
   self:set(document.number, document)
 end
 
--- Refuses unless the document exists and has the given etag, if any. The quotes are part of an etag.
+-- Refuses unless the document exists and has the given etag, if any.
 function Transaction:expect(old, etag)
   if not old then
     refuse(404, "Entity with the specified id does not exist in the system.")
-  elseif etag and etag ~= "*" and not settings.ignore_etags and etag ~= '"' .. self.store:etag(old) .. '"' then
+  elseif etag and etag ~= "*" and not settings.ignore_etags and etag ~= self.store:etag(old) then
     refuse(412, "Operation cannot be performed because one of the specified precondition is not met.")
   elseif settings.failing_documents then
     check_allowed(old.id)
