@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.18)
+project(cosmid VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Audit and rewrite the Cosmos DB ids that an EF Core upgrade changes")
+
+option(COSMID_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(COSMID_PORTABLE "Build without vector instructions" OFF)
+option(COSMID_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${COSMID_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE COSMID_VERSION="${PROJECT_VERSION}" $<$<BOOL:${COSMID_PORTABLE}>:COSMID_PORTABLE>)
+if(COSMID_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET lua5.4 lua5.4-cjson libcurl>=7.70 libcrypto sqlite3>=3.33 libedit)
+find_file(ARGPARSE argparse.lua REQUIRED PATH_SUFFIXES share/lua/5.4 share/lua/5.3 share/lua/5.1)
+
+# Everything under lua/ but the type stubs goes inside the executable.
+file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS lua/cosmid.lua lua/cosmid/*)
+list(FILTER EMBEDDED EXCLUDE REGEX "/lua/types/")
+list(APPEND EMBEDDED ${ARGPARSE})
+add_custom_command(OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -DROOT=${PROJECT_SOURCE_DIR}/lua "-DFILES=${EMBEDDED}"
+    -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${EMBEDDED} cmake/embed.cmake
+  VERBATIM)
+
+# The parts that know nothing of Lua or the network, which the fuzzers link too.
+add_library(cosmid_core STATIC
+  host/batch.c host/buffer.c host/codec.c host/culture.c host/export.c host/json_scan.c host/json_text.c
+  host/platform.c host/sieve.c)
+target_include_directories(cosmid_core PUBLIC host)
+target_link_libraries(cosmid_core PUBLIC Threads::Threads m)
+
+add_executable(cosmid
+  host/main.c host/http.c embedded.c
+  host/bind/codec.c host/bind/crypto.c host/bind/guard.c host/bind/http.c host/bind/json.c host/bind/reader.c
+  host/bind/sqlite.c host/bind/system.c)
+target_link_libraries(cosmid PRIVATE cosmid_core PkgConfig::LIBRARIES)
