@@ -1,0 +1,101 @@
+-- Applies the plan of a tenant that is an export: copies its text, with only the planned documents changed.
+local export = require("cosmid.export")
+local failure = require("cosmid.failure")
+local files = require("cosmid.files")
+local json = require("cosmid.native.json")
+local moves = require("cosmid.run.moves")
+local progress = require("cosmid.progress")
+local system = require("cosmid.native.system")
+local tenants = require("cosmid.run.tenants")
+
+local LOOK_AROUND = 4096 -- for the comma beside a document
+
+---@param run cosmid.Run
+---@param tenant cosmid.Tenant
+---@param out string in a fleet, a folder
+---@return string
+local function output_path(run, tenant, out)
+  if tenant.name ~= "" and tenant.name:find("[/%c]") then
+    failure.raise("its name cannot be a file's")
+  end
+  local path = tenant.name == "" and out
+    or ("%s/%s.%s"):format(out, tenant.name, tenant.entry.file:match("%.(%w+)$") or "json")
+  local existing, precious = system.stat(path), { run.path }
+  for _, other in ipairs(existing and tenants.all(run) or {}) do
+    precious[#precious + 1] = other.export
+  end
+  for _, other in ipairs(existing and precious or {}) do
+    if (system.stat(other) or {}).identity == existing.identity then
+      failure.raise(
+        "--out %s is the plan's own %s. Choose another name",
+        path,
+        other == run.path and "run file" or "input"
+      )
+    end
+  end
+  if existing and (not existing.is_regular or path:find("^/dev/std")) then
+    failure.raise("--out %s is not a regular file", path)
+  end
+  return path
+end
+
+---Widens a document's place to take in the comma or line break that would be left over without it.
+---@param input cosmid.Export
+---@param copied integer nothing before this offset can be taken
+---@param from integer
+---@param to integer
+---@return integer from
+---@return integer to
+local function with_separator(input, copied, from, to)
+  local before = input:slice(math.max(copied, from - LOOK_AROUND), from):match(",%s*$")
+  return from - #(before or ""), to + #(not before and input:slice(to, to + LOOK_AROUND):match("^%s*,?%s*") or "")
+end
+
+---@param input cosmid.Export
+---@param next_edit fun(): table?
+---@param file file*
+local function copy_with_edits(input, next_edit, file)
+  local copied = input.start
+  local function copy_to(offset)
+    for block in input:blocks(copied, offset) do
+      files.write(file, block)
+    end
+  end
+  for edit in next_edit do
+    local from, to = edit.position, edit.position + edit.size
+    if not edit.body then
+      from, to = with_separator(input, copied, from, to)
+    end
+    copy_to(from)
+    if edit.body then
+      local doc = json.parse(edit.body)
+      files.write(
+        file,
+        json.get(doc, "id") == edit.new_id and edit.body or json.splice(doc, { "id", json.quote(edit.new_id) })
+      )
+      progress.advance(1)
+      progress.tick()
+    end
+    copied = to
+    failure.check(not system.was_interrupted(), "interrupted")
+  end
+  copy_to(input.size)
+end
+
+---@param run cosmid.Run
+---@param tenant cosmid.Tenant
+---@param out string
+return function(run, tenant, out)
+  local path, scope = output_path(run, tenant, out), tenants.scopes(run, tenant)[1]
+  local input <close> = tenant.export and export.open(tenant.export)
+    or export.from_blocks("the input", tenants.input(run, tenant))
+  files.publish(path, function(file)
+    local problem = failure.attempt(copy_with_edits, input, moves.in_file_order(run, scope), file)
+    if input:fingerprint() ~= tenant.target then -- checked afterwards, so that a change in mid-copy shows too
+      failure.raise("%s has changed since the plan was made. Plan again", input.name)
+    end
+    failure.check(not problem, problem)
+  end)
+  moves.mark_all_moved(run, scope)
+  tenant.output = system.real_path(path)
+end

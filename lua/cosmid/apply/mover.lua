@@ -1,0 +1,185 @@
+-- Moves one container's documents: takes them from the run in blocks, records the intent, and packs them in batches.
+local charges = require("cosmid.cosmos.charges")
+local courier = require("cosmid.apply.courier")
+local directions = require("cosmid.apply.directions")
+local ids = require("cosmid.ids")
+local moves = require("cosmid.run.moves")
+local pacer = require("cosmid.cosmos.pacer")
+local system = require("cosmid.native.system")
+local tasks = require("cosmid.tasks")
+local tenants = require("cosmid.run.tenants")
+
+local mover = {}
+
+-- A block shares one commit. After a crash each of its moves costs a read, so it is a few seconds' work at most.
+local BLOCK_MOVES, BLOCK_SECONDS = 4096, 5
+-- A batch has at most 100 operations and 2 MB. One that is a small share of a second's budget keeps the pace even.
+local BATCH_MOVES, BATCH_BYTES, BATCH_SECONDS = 50, 1 << 20, 0.02
+
+local bytes_in_flight = tasks.pool(2 << 20) -- across all containers, to bound memory
+
+---@class cosmid.Route
+---@field run cosmid.Run
+---@field scope cosmid.Scope
+---@field container cosmid.Container
+---@field classifier cosmid.Classifier
+---@field includes? fun(key: string): boolean the partitions to move, if not all
+
+---@class cosmid.Batch
+---@field [integer] cosmid.Move
+---@field bytes integer
+
+---Groups moves by partition. The order is shuffled, since a scan meets one physical partition after another.
+---@param block cosmid.Move[]
+---@param rate? number
+---@return cosmid.Batch[]
+local function pack(block, rate)
+  local batches, filling = {}, {}
+  for _, move in ipairs(block) do
+    local batch, is_alone = filling[move.partition_key], ids.is_stranded(move.id)
+    local bytes = batch and batch.bytes + move.size
+    local is_full = batch
+      and (
+        #batch == BATCH_MOVES
+        or bytes > BATCH_BYTES
+        or rate and charges.moves(#batch + 1, bytes) > rate * BATCH_SECONDS
+      )
+    if not batch or is_full or is_alone then
+      batch = { bytes = 0 }
+      local place = math.random(#batches + 1)
+      batches[#batches + 1] = batches[place]
+      batches[place] = batch
+      filling[move.partition_key] = not is_alone and batch or filling[move.partition_key]
+    end
+    batch[#batch + 1], batch.bytes = move, batch.bytes + move.size
+  end
+  return batches
+end
+
+---Iterates over a wave's moves in blocks.
+---@param route cosmid.Route
+---@param states string[]
+---@param wave cosmid.Wave
+---@return fun(): cosmid.Move[]?
+local function blocks(route, states, wave)
+  local rate, after = route.container.pacer.rate, wave.first - 1
+  local size = rate and math.min(math.ceil(rate * BLOCK_SECONDS / charges.moves(1, 1024)), BLOCK_MOVES) or BLOCK_MOVES
+  return function()
+    local block = moves.after(route.run, route.scope, states, wave, after, size)
+    after = block[1] and block[#block].document or after
+    return block[1] and block
+  end
+end
+
+---Works on a wave's batches side by side, and stops starting them after a failure or Ctrl-C.
+---@param route cosmid.Route
+---@param states string[]
+---@param wave cosmid.Wave
+---@param prepare fun(block: cosmid.Move[]): cosmid.Move[]
+---@param work fun(batch: cosmid.Batch)
+local function sweep(route, states, wave, prepare, work)
+  local workers, next_block, batches = tasks.group(), blocks(route, states, wave), {}
+  local function next_batch()
+    while not batches[1] do
+      local block = next_block()
+      if not block then
+        return nil
+      end
+      batches = pack(prepare(block), route.container.pacer.rate)
+    end
+    return table.remove(batches)
+  end
+  local function keep_working()
+    while not (workers.has_failed or system.was_interrupted()) do
+      local batch = next_batch()
+      if not batch then
+        return
+      end
+      local _ <close> = bytes_in_flight:borrow(batch.bytes)
+      work(batch)
+    end
+  end
+  for _ = 1, math.min(wave.count, pacer.MAX_IN_FLIGHT) do
+    workers:spawn(keep_working)
+  end
+  workers:wait_below(1)
+  for _, batch in ipairs(batches) do
+    for _, move in ipairs(batch) do
+      moves.set_state(route.run, move, move.state) -- never begun, so no more in doubt than it was
+    end
+  end
+  workers:join()
+end
+
+---Finds out what became of the writes that an earlier process may have sent.
+---@param route cosmid.Route
+---@param direction cosmid.Direction
+local function settle_doubts(route, direction)
+  local states = { direction.sending }
+  local carrier = courier.new(route.run, route.container, route.classifier, direction)
+  local function mark_sent(block)
+    for _, move in ipairs(block) do
+      move.was_sent = true
+    end
+    return block
+  end
+  for _, wave in ipairs(moves.waves(route.run, route.scope, states)) do
+    sweep(route, states, wave, mark_sent, function(batch)
+      for _, move in ipairs((carrier:settle(batch))) do
+        moves.set_state(route.run, move, direction.waiting[1])
+      end
+    end)
+  end
+end
+
+---Keeps the session tokens, so that a later process reads nothing older than our writes.
+---@param route cosmid.Route
+function mover.save_session(route)
+  route.scope.session = route.container.session:text()
+  tenants.save_scope(route.run, route.scope)
+end
+
+---@param route cosmid.Route
+---@param direction cosmid.Direction
+---@param wave cosmid.Wave
+local function move_wave(route, direction, wave)
+  local run, includes = route.run, route.includes
+  local carrier = courier.new(run, route.container, route.classifier, direction)
+  local function record_intent(block)
+    local taken = {}
+    for _, move in ipairs(block) do
+      if not includes or includes(move.partition_key) then
+        taken[#taken + 1] = move
+        moves.set_state(run, move, direction.sending)
+      end
+    end
+    if taken[1] then
+      mover.save_session(route)
+      run:commit() -- with the outcomes so far
+    end
+    return taken
+  end
+  sweep(route, direction.waiting, wave, record_intent, function(batch)
+    carrier:deliver(batch)
+  end)
+end
+
+---@param route cosmid.Route
+---@param direction cosmid.Direction
+function mover.move(route, direction)
+  settle_doubts(route, directions.forward)
+  settle_doubts(route, directions.backward)
+  moves.clear_problems(
+    route.run,
+    route.scope,
+    (direction.is_backward and directions.forward or directions.backward).waiting
+  )
+  local waves = moves.waves(route.run, route.scope, direction.waiting)
+  for i = 1, #waves do
+    if not system.was_interrupted() then
+      move_wave(route, direction, waves[direction.is_backward and #waves + 1 - i or i])
+    end
+  end
+end
+
+return mover

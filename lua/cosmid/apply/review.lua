@@ -1,0 +1,154 @@
+-- Reads a run's target again in full: an audit, plus a comparison with what the run did.
+local compare = require("cosmid.compare")
+local document = require("cosmid.document")
+local failure = require("cosmid.failure")
+local findings = require("cosmid.run.findings")
+local fleet = require("cosmid.fleet")
+local json = require("cosmid.native.json")
+local moves = require("cosmid.run.moves")
+local partition = require("cosmid.partition")
+local planner = require("cosmid.plan.planner")
+local target = require("cosmid.apply.target")
+local tenants = require("cosmid.run.tenants")
+
+local review = {}
+
+---@class cosmid.Checked
+---@field as_planned integer moved documents that have the planned content
+---@field written_since integer
+
+---@class cosmid.Review: cosmid.Watcher
+---@field run cosmid.Run the one under review
+---@field tenant cosmid.Tenant
+---@field scopes table<string, cosmid.Scope> the run's, by container
+---@field watched table<cosmid.Scope, cosmid.Scan>
+---@field checked? cosmid.Checked none after a revert
+local Review = {}
+Review.__index = Review
+
+---@param container cosmid.Container
+function Review:adopt(container)
+  local scope = self.scopes[container.name]
+  if scope and scope.scan ~= "foreign" then
+    target.check_account(self.tenant, container.account)
+    target.check_container(scope, container)
+    container.session:absorb(scope.session)
+  end
+end
+
+---After apply: a moved document has the planned content, unless someone has written it since.
+---@private
+---@param scope cosmid.Scope
+---@param doc cosmid.Document
+---@param id string
+---@param key? string
+---@return cosmid.Finding?
+function Review:check_moved(scope, doc, id, key)
+  local move, checked = moves.find(self.run, scope, "new_id", id, key), self.checked
+  if not (move and move.state == "moved") then
+    return nil
+  end
+  moves.mark_seen(self.run, move)
+  local bodies = findings.bodies(self.run, move.document)
+  local planned = bodies.new or bodies.old
+  local differences = compare.bodies(planned, json.text(doc), bodies.expires_at and "ttl")
+  if not differences[1] then
+    checked.as_planned = checked.as_planned + 1
+  elseif scope.container and json.get(doc, "_etag") ~= move.etag then
+    checked.written_since = checked.written_since + 1
+  else
+    return { reason = "altered", detail = compare.describe(differences) }
+  end
+  return nil
+end
+
+---After revert: a document that could not go back is a conflict, and one that is as it was before is no news.
+---@private
+---@param scope cosmid.Scope
+---@param id string
+---@param key? string
+---@return cosmid.Finding?
+function Review:check_reverted(scope, id, key)
+  local arrived = moves.find(self.run, scope, "new_id", id, key)
+  if arrived and arrived.state == "moved" then
+    return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
+  end
+  local left = moves.find(self.run, scope, "id", id, key)
+  local is_as_before = left and left.state ~= "moved"
+    or arrived and arrived.reason == "merge" and arrived.state ~= "gone"
+  return is_as_before and { reason = "ok" } or nil
+end
+
+---@param scan cosmid.Scan
+---@return (fun(doc: cosmid.Document, key?: string): cosmid.Finding?)?
+function Review:watch(scan)
+  local scope = self.scopes[scan.scope.container or ""]
+  if not scope then
+    return nil
+  end
+  self.watched[scope] = scan
+  return function(doc, key)
+    local id = json.get(doc, "id")
+    if type(id) ~= "string" then
+      return nil
+    elseif self.checked then
+      return self:check_moved(scope, doc, id, key)
+    end
+    return self:check_reverted(scope, id, key)
+  end
+end
+
+---@param job cosmid.Job
+function Review:finish(job)
+  for scope, scan in pairs(self.checked and self.watched or {}) do
+    for move in moves.unseen(self.run, scope) do
+      if not job.readings or partition.starts_with(move.partition_key, job.readings) then
+        local doc, entity =
+          document.parse(document.text({ id = move.new_id })), { name = move.entity, container = move.container }
+        findings.add(job.run, scan.scope, entity, move.partition_key, doc, -1, { reason = "missing" }, false)
+      end
+    end
+  end
+end
+
+---@param run cosmid.Run
+---@param tenant cosmid.Tenant
+---@param checked? cosmid.Checked
+---@return cosmid.Review
+local function new_review(run, tenant, checked)
+  local self = setmetatable({ run = run, tenant = tenant, scopes = {}, watched = {}, checked = checked }, Review)
+  for _, scope in ipairs(tenants.scopes(run, tenant)) do
+    self.scopes[scope.container or ""] = scope
+  end
+  return self
+end
+
+---@param run cosmid.Run
+---@param direction cosmid.Direction the way that the documents last went
+---@param options cosmid.Options
+---@return cosmid.Run audit
+---@return cosmid.Checked? checked
+function review.audit(run, direction, options)
+  local checked = not direction.is_backward and { as_planned = 0, written_since = 0 } or nil
+  local brief, reviews = { entries = {}, sources = tenants.rules(run) }, {}
+  for i, tenant in ipairs(fleet.pick(tenants.all(run), options.only)) do
+    if tenant.entry.file and tenant.is_planned then
+      tenant.entry.file = tenant.output
+        or tenant.export
+        or failure.raise("this plan has no result to verify yet: apply it with --out")
+    end
+    brief.entries[i], reviews[tenant.name] = tenant.entry, new_review(run, tenant, checked)
+  end
+  brief.options = setmetatable({
+    full = true,
+    partition = options.partition or run:get("partition"),
+    reverse = (run:get("reverse") == 1) ~= direction.is_backward,
+  }, { __index = options })
+  function brief.watcher_for(name)
+    return reviews[name]
+  end
+  moves.start_looking(run)
+  return planner.audit(brief), checked
+end
+
+return review

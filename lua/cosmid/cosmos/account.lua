@@ -1,0 +1,270 @@
+-- One Cosmos DB account: sends signed requests, and repeats those that are safe to repeat.
+local endpoint = require("cosmid.cosmos.endpoint")
+local failure = require("cosmid.failure")
+local http = require("cosmid.native.http")
+local master_key = require("cosmid.cosmos.master_key")
+local pacer = require("cosmid.cosmos.pacer")
+local progress = require("cosmid.progress")
+local replies = require("cosmid.cosmos.replies")
+local system = require("cosmid.native.system")
+local tasks = require("cosmid.tasks")
+
+local account = {}
+
+local ATTEMPTS, FIRST_CONTACT_ATTEMPTS = 9, 5
+local THROTTLED_ATTEMPTS, THROTTLED_SECONDS = 200, 300
+local TIMEOUT_SECONDS = 65 -- as the .NET SDK has it
+
+---@class cosmid.Connection
+---@field connection_string? string
+---@field connection_env? string the variable that holds one; COSMOS_CONNECTION_STRING by default
+---@field endpoint? string
+---@field auth? string an Entra ID method
+---@field ca_file? string
+---@field priority? "low"|"high"
+---@field timeout? number seconds for one request
+
+---@class cosmid.Request
+---@field method string
+---@field type string the resource type, for the signature
+---@field link string the resource link, for the signature
+---@field path string for the URL
+---@field headers? string[]
+---@field body? string
+---@field is_write? boolean then it is not repeated after an uncertain outcome
+---@field pacer? cosmid.Pacer
+---@field estimate? number request units
+---@field attempts? integer
+---@field range? string the partition key range that it addresses
+
+---@class cosmid.Account
+---@field id string
+---@field is_multi_write boolean
+---@field consistency string
+---@field clock_offset integer seconds that the server is ahead
+---@field private endpoint cosmid.Endpoint the one in use
+---@field private home cosmid.Endpoint the one that the user gave
+---@field private credential cosmid.Credential
+---@field private options cosmid.Connection
+---@field private pacer cosmid.Pacer for requests that belong to no container
+---@field private turn cosmid.Pool
+local Account = {}
+Account.__index = Account
+
+local date_time, date_text
+
+---@return string
+local function http_date()
+  local now = os.time()
+  if now ~= date_time then
+    date_time, date_text = now, os.date("!%a, %d %b %Y %H:%M:%S GMT", now)
+  end
+  return date_text --[[@as string]]
+end
+
+---Sends a request once.
+---@private
+---@param request cosmid.Request
+---@param to cosmid.Endpoint
+---@return cosmid.Reply reply
+---@return string authorization
+function Account:send(request, to)
+  local budget, estimate = request.pacer or self.pacer, request.estimate or 1
+  local kind = request.is_write and "write" or request.method
+  local slot, reserved = budget:admit(kind, estimate)
+  local _ <close> = slot
+  if system.was_interrupted() then
+    failure.raise("interrupted")
+  end
+  local date = http_date()
+  local authorization = self.credential.authorize(request.method, request.type, request.link, date)
+  local headers = {
+    "authorization: " .. authorization,
+    "x-ms-date: " .. date,
+    "x-ms-version: 2020-07-15",
+    "accept: application/json",
+    "x-ms-cosmos-sdk-supportedcapabilities: 1", -- we cope with merges
+    "user-agent: cosmid/" .. system.version,
+    table.unpack(request.headers or {}),
+  }
+  headers[#headers + 1] = self.options.priority == "low" and "x-ms-cosmos-priority-level: Low" or nil
+  headers[#headers + 1] = self.is_multi_write and "x-ms-cosmos-allow-tentative-writes: true" or nil
+  local reply = tasks.request({
+    method = request.method,
+    url = to.url .. request.path,
+    headers = headers,
+    body = request.body,
+    ca_file = self.options.ca_file,
+    bypass_proxy = to.is_loopback,
+    timeout_ms = math.ceil((self.options.timeout or TIMEOUT_SECONDS) * 1000),
+  })
+  local charge = tonumber(http.header(reply.headers, "x-ms-request-charge")) or 0
+  budget:settle(kind, estimate, reserved, charge, reply.status == 200)
+  progress.note_request(charge, reply.status == 429)
+  if reply.status == 429 then
+    budget:throttle(math.min(tonumber(http.header(reply.headers, "x-ms-retry-after-ms")) or 100, 30000) / 1000)
+  end
+  return reply, authorization
+end
+
+---Reads the account again, and moves to its write region.
+---@private
+---@param tried cosmid.Endpoint
+function Account:follow_write_region(tried)
+  local _ <close> = self.turn:borrow(1)
+  if self.endpoint ~= tried then
+    return
+  end
+  local reply = self:send({ method = "GET", type = "", link = "", path = "/" }, self.home)
+  local regions = reply.status == 200 and replies.decode(reply).writableLocations
+  local url = type(regions) == "table" and regions[1] and regions[1].databaseAccountEndpoint
+  local ok, region = pcall(endpoint.parse, url, "the write region")
+  -- An emulator in a container advertises addresses that are not its own from here.
+  if ok and region.is_loopback == self.home.is_loopback and region.url ~= tried.url then
+    self.endpoint = region
+  end
+end
+
+---Deals with the cause of a failure, and says whether the request should go again.
+---@private
+---@param request cosmid.Request
+---@param reply cosmid.Reply
+---@param tried cosmid.Endpoint
+---@param authorization string
+---@param attempt integer
+---@return boolean
+function Account:recover(request, reply, tried, authorization, attempt)
+  local status, substatus = reply.status, replies.substatus(reply)
+  local is_misplaced = status == 403 and (substatus == 3 or substatus == 1008) or status == 404 and substatus == 1002
+  if is_misplaced or status == 0 and tried ~= self.home then
+    self:follow_write_region(tried)
+  end
+  if status == 401 and self.credential.renew and (attempt == 1 or substatus == 5006 and attempt < 4) then
+    self.credential.renew(authorization)
+    return true
+  elseif status == 410 then
+    return not request.range or substatus ~= 1002 -- a feed finds the range's successors itself
+  end
+  return is_misplaced or status == 449 or replies.is_uncertain(status) and not (request.is_write or reply.is_untrusted)
+end
+
+---Sends a request until it gets an answer that another try would not change, or the tries run out.
+---@param request cosmid.Request
+---@return cosmid.Reply
+function Account:request(request)
+  local attempt, throttled, give_up_at = 0, 0, nil
+  while true do
+    local to = self.endpoint
+    local reply, authorization = self:send(request, to)
+    if reply.status == 429 then
+      throttled, give_up_at = throttled + 1, give_up_at or system.now() + THROTTLED_SECONDS
+      if throttled >= THROTTLED_ATTEMPTS or throttled >= ATTEMPTS and system.now() > give_up_at then
+        return reply
+      end
+    elseif reply.status >= 200 and reply.status < 400 then
+      return reply
+    else
+      attempt = attempt + 1
+      if attempt >= (request.attempts or ATTEMPTS) or not self:recover(request, reply, to, authorization, attempt) then
+        return reply
+      end
+      tasks.back_off(attempt)
+    end
+  end
+end
+
+---@param reply cosmid.Reply
+---@param doing string such as "reading container Orders"
+---@param is_write? boolean
+function Account:fail(reply, doing, is_write)
+  failure.raise("%s at %s: %s", doing, self.endpoint.url, replies.explain(reply, self.credential.is_token, is_write))
+end
+
+---The request for a metadata resource or list, such as `{ "dbs", name, "colls" }`.
+---@param segments string[]
+---@return cosmid.Request
+function account.resource(segments)
+  local escaped, is_list = {}, #segments % 2 == 1
+  for i, segment in ipairs(segments) do
+    escaped[i] = http.escape(segment)
+  end
+  return {
+    method = "GET",
+    type = segments[is_list and #segments or #segments - 1] or "",
+    link = table.concat(segments, "/", 1, is_list and #segments - 1 or #segments),
+    path = "/" .. table.concat(escaped, "/"),
+  }
+end
+
+---Reads every page of a metadata list.
+---@param segments string[]
+---@param name string the list's name in the reply
+---@return table[]? items
+---@return cosmid.Reply reply the last, which says why if there are no items
+function Account:list(segments, name)
+  local request, items = account.resource(segments), {}
+  while true do
+    local reply = self:request(request)
+    if reply.status ~= 200 then
+      return nil, reply
+    end
+    local page = replies.decode(reply)[name] or failure.raise("the server's reply has no list named %s", name)
+    table.move(page, 1, #page, #items + 1, items)
+    local continuation = http.header(reply.headers, "x-ms-continuation") or ""
+    if continuation == "" then
+      return items, reply
+    end
+    request.headers = { "x-ms-continuation: " .. continuation }
+  end
+end
+
+---@param options cosmid.Connection
+---@return cosmid.Endpoint
+---@return cosmid.Credential
+local function identify(options)
+  local address, key = options.endpoint, nil
+  local variable = options.connection_string and "the connection string"
+    or options.connection_env
+    or "COSMOS_CONNECTION_STRING"
+  if not address then
+    local found = options.connection_string or os.getenv(variable) or ""
+    if found == "" then
+      failure.raise("%s is not set. Put the account's connection string in it, or use --endpoint with --auth", variable)
+    end
+    local settings = endpoint.split_connection_string(found)
+    address, key = settings.accountendpoint, settings.accountkey
+  end
+  local home = endpoint.parse(address or "", options.endpoint and "the endpoint" or "AccountEndpoint in " .. variable)
+  if options.auth then
+    return home, require("cosmid.cosmos.entra").credential(options.auth, home.host)
+  elseif options.endpoint then
+    failure.raise("an endpoint needs --auth: cli, secret, workload or managed-identity")
+  end
+  return home,
+    master_key.credential(key or "") or failure.raise("AccountKey in %s is missing or is not base64", variable)
+end
+
+---@param options cosmid.Connection
+---@return cosmid.Account
+function account.connect(options)
+  local home, credential = identify(options)
+  local self = { home = home, endpoint = home, credential = credential, options = options }
+  self.pacer, self.turn = pacer.new(), tasks.pool(1)
+  setmetatable(self, Account)
+  local request = account.resource({})
+  request.attempts = FIRST_CONTACT_ATTEMPTS
+  local reply = self:request(request)
+  if reply.status ~= 200 then
+    self:fail(reply, "reading the account")
+  end
+  local found = replies.decode(reply)
+  self.id = type(found.id) == "string" and found.id or failure.raise("%s is not a Cosmos DB account", home.url)
+  self.is_multi_write = found.enableMultipleWriteLocations == true
+  self.consistency = type(found.userConsistencyPolicy) == "table"
+      and found.userConsistencyPolicy.defaultConsistencyLevel
+    or "Session"
+  self.clock_offset = replies.clock_offset(reply)
+  return self
+end
+
+return account

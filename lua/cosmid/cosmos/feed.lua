@@ -1,0 +1,256 @@
+-- Queries and read feeds: page by page, range by range, through splits and merges.
+local document = require("cosmid.document")
+local failure = require("cosmid.failure")
+local http = require("cosmid.native.http")
+local partition = require("cosmid.partition")
+local reader = require("cosmid.native.reader")
+local replies = require("cosmid.cosmos.replies")
+local sorted_keys = require("cosmid.text").sorted_keys
+local tasks = require("cosmid.tasks")
+
+local feed = {}
+
+local PAGE_SIZE, RELOADS = 1000, 10
+
+-- A page may have 4 MB, so this bounds a scan's memory however many ranges and tenants it has.
+local pages_in_flight = tasks.pool(8)
+
+---@class cosmid.Query
+---@field text? string SQL; without it, every document is read and the index plays no part
+---@field parameters? table<string, any> by name, with its `@`
+---@field key? string read only this partition
+---@field session_header? string for a read of one partition
+---@field page_size? integer
+
+---@class cosmid.Range
+---@field id string
+---@field min string
+---@field max string
+---@field parents string[]
+
+---A position in a stretch of the key space. After a merge, the stretch is only part of its range.
+---@class cosmid.Cursor
+---@field range? cosmid.Range none in a read of one partition
+---@field min? string
+---@field max? string
+---@field continuation? string
+---@field reloads? integer since its last page
+
+---@param listed table[]
+---@return cosmid.Range[]? ranges nothing unless they tile the key space
+local function live_ranges(listed)
+  local is_gone, ranges = {}, {}
+  for _, range in ipairs(listed) do
+    range.parents = type(range.parents) == "table" and range.parents or {}
+    for _, parent in ipairs(range.parents) do
+      is_gone[parent] = true
+    end
+  end
+  for _, range in ipairs(listed) do
+    if not is_gone[range.id] then
+      is_gone[range.id] = true -- a list that changes between its pages may repeat one
+      ranges[#ranges + 1] =
+        { id = range.id, min = range.minInclusive, max = range.maxExclusive, parents = range.parents }
+    end
+  end
+  table.sort(ranges, function(a, b)
+    return a.min < b.min
+  end)
+  local reached = ""
+  for _, range in ipairs(ranges) do
+    reached = range.min == reached and range.max or "gap"
+  end
+  return reached == "FF" and ranges or nil
+end
+
+---@param container cosmid.Container
+---@return cosmid.Range[]
+local function read_ranges(container)
+  local segments = { table.unpack(container.segments) }
+  segments[#segments + 1] = "pkranges"
+  for attempt = 1, RELOADS do
+    local listed, reply = container.account:list(segments, "PartitionKeyRanges")
+    container.ranges = live_ranges(listed or container:fail(reply, "reading"))
+    if container.ranges then
+      return container.ranges
+    end
+    tasks.back_off(attempt)
+  end
+  return failure.raise("the partition key ranges of container %s leave a gap", container.name)
+end
+
+---The cursors that cover one cursor's stretch, each going on from its continuation.
+---@param ranges cosmid.Range[]
+---@param old cosmid.Cursor
+---@return cosmid.Cursor[]
+local function cover(ranges, old)
+  local cursors = {}
+  for _, range in ipairs(ranges) do
+    local min, max = range.min > old.min and range.min or old.min, range.max < old.max and range.max or old.max
+    if min < max then
+      cursors[#cursors + 1] =
+        { range = range, min = min, max = max, continuation = old.continuation, reloads = old.reloads }
+    end
+  end
+  return cursors
+end
+
+---@param query cosmid.Query
+---@return string?
+local function body_of(query)
+  local parameters = {}
+  for i, name in ipairs(sorted_keys(query.parameters or {})) do
+    parameters[i] = ('{"name":%s,"value":%s}'):format(document.text(name), document.text(query.parameters[name]))
+  end
+  return query.text
+    and ('{"query":%s,"parameters":[%s]}'):format(document.text(query.text), table.concat(parameters, ","))
+end
+
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@param cursor cosmid.Cursor
+---@return string[]
+local function headers_for(container, query, cursor)
+  local headers, range = { "x-ms-max-item-count: " .. (query.page_size or PAGE_SIZE) }, cursor.range
+  local function add(name, value)
+    headers[#headers + 1] = value and name .. ": " .. value or nil
+  end
+  if query.text then
+    add("content-type", "application/query+json")
+    add("x-ms-documentdb-isquery", "true")
+    add("x-ms-documentdb-query-enablecrosspartition", "true")
+    add("x-ms-documentdb-query-enable-scan", not container.is_indexed and "true")
+  end
+  add("x-ms-documentdb-responsecontinuationtokenlimitinkb", "1")
+  add("x-ms-continuation", cursor.continuation)
+  if not range then
+    table.move({ partition.header(query.key), query.session_header }, 1, 2, #headers + 1, headers)
+    return headers
+  end
+  add("x-ms-documentdb-partitionkeyrangeid", range.id)
+  add("x-ms-session-token", container.session:token_for(range))
+  if cursor.min ~= range.min or cursor.max ~= range.max then
+    add("x-ms-read-key-type", "EffectivePartitionKeyRange")
+    headers[#headers + 1] = cursor.min == "" and "x-ms-start-epk;" or "x-ms-start-epk: " .. cursor.min -- curl's empty value
+    add("x-ms-end-epk", cursor.max)
+  end
+  return headers
+end
+
+---Reads one page.
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@param cursor cosmid.Cursor
+---@return cosmid.Reply? page nothing if the range is gone
+---@return cosmid.Cursor[] rest where to go on
+local function advance(container, query, cursor)
+  local reply = container:request({
+    method = query.text and "POST" or "GET",
+    headers = headers_for(container, query, cursor),
+    body = body_of(query),
+    range = cursor.range and cursor.range.id,
+  })
+  if reply.status == 200 then
+    -- Only a missing continuation ends a feed: pages before that may be short or empty.
+    cursor.continuation, cursor.reloads = http.header(reply.headers, "x-ms-continuation") or "", nil
+    return reply, { cursor.continuation ~= "" and cursor or nil }
+  end
+  cursor.reloads = (cursor.reloads or 0) + 1
+  if not (cursor.range and reply.status == 410 and replies.substatus(reply) == 1002) or cursor.reloads > RELOADS then
+    container:fail(reply, "reading")
+  elseif cursor.reloads > 1 then
+    tasks.back_off(cursor.reloads - 1) -- the list of ranges can lag
+  end
+  return nil, cover(read_ranges(container), cursor)
+end
+
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@return cosmid.Cursor[]
+local function first_cursors(container, query)
+  return query.key and { {} } or cover(container.ranges or read_ranges(container), { min = "", max = "FF" })
+end
+
+---Iterates over the pages, one request at a time.
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@return fun(): cosmid.Reply?
+function feed.pages(container, query)
+  local cursors = first_cursors(container, query)
+  return function()
+    while cursors[1] do
+      local page, rest = advance(container, query, table.remove(cursors))
+      table.move(rest, 1, #rest, #cursors + 1, cursors)
+      if page then
+        return page
+      end
+    end
+    return nil
+  end
+end
+
+---Reads the ranges side by side.
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@param on_page fun(page: cosmid.Reply)
+function feed.each_page(container, query, on_page)
+  local group = tasks.group()
+  local function follow(cursor)
+    local _ <close> = pages_in_flight:borrow(1)
+    if group.has_failed then
+      return
+    end
+    local page, rest = advance(container, query, cursor)
+    for _, successor in ipairs(rest) do
+      group:spawn(follow, successor)
+    end
+    if page then
+      on_page(page)
+    end
+  end
+  for _, cursor in ipairs(first_cursors(container, query)) do
+    group:spawn(follow, cursor)
+  end
+  group:join()
+end
+
+---Iterates over a page's documents, less those that the sieve passes.
+---@param page cosmid.Reply
+---@param sieve? cosmid.native.Sieve
+---@return fun(): cosmid.Document?
+---@return cosmid.native.Reader
+function feed.read_page(page, sieve)
+  local documents = reader.page(page.body, sieve)
+  return function()
+    local doc, _, problem = documents:next()
+    return doc or problem and failure.raise("the server's reply is not a page of documents: %s", problem) or nil
+  end,
+    documents
+end
+
+---Iterates over whole documents, with their numbers exact.
+---@param container cosmid.Container
+---@param query cosmid.Query
+---@return fun(): cosmid.Document?
+function feed.documents(container, query)
+  local next_page, page, next_document = feed.pages(container, query), nil, nil
+  return function()
+    while true do
+      local doc = next_document and next_document()
+      if doc then
+        doc = container:exact(doc, page --[[@as cosmid.Reply]])
+        if doc then
+          return doc
+        end
+      else
+        page = next_page()
+        if not page then
+          return nil
+        end
+        next_document = feed.read_page(page)
+      end
+    end
+  end
+end
+
+return feed

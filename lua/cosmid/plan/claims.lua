@@ -1,0 +1,124 @@
+-- Which entity a document belongs to: by a match hook first, then by discriminator, then the one that has neither.
+local codec = require("cosmid.native.codec")
+local failure = require("cosmid.failure")
+local json = require("cosmid.native.json")
+
+local claims = {}
+
+---@class cosmid.Claims
+---@field sieve cosmid.native.Sieve
+---@field entities cosmid.Entity[] the owner of each of the sieve's claims
+---@field private matchers cosmid.Entity[]
+local Claims = {}
+Claims.__index = Claims
+
+---Whether a doc that lacks the entity's lone key could be an old one under a misspelt rule.
+---@param entity cosmid.Entity
+---@return boolean
+function claims.id_may_mislead(entity)
+  if not (entity.crosses_9 and entity.to.own_key and entity.to.own_key.name ~= "id") then
+    return false
+  end
+  return not entity.discriminator or #entity.discriminator.fields == 1
+end
+
+---Whether the codec alone can tell that a document of this entity is right.
+---@param entity cosmid.Entity
+---@return boolean
+local function is_declarative(entity)
+  return not entity.to or not (entity.transform or entity.id or entity.computed or claims.id_may_mislead(entity))
+end
+
+---@param entities cosmid.Entity[] those without a match hook
+---@param may_pass boolean
+---@return cosmid.native.Claim[]
+local function list_claims(entities, may_pass)
+  local list = {}
+  for _, entity in ipairs(entities) do
+    local discriminator = entity.discriminator
+    for rank, field in ipairs(discriminator and discriminator.fields or { false }) do
+      list[#list + 1] = {
+        entity = entity,
+        order = field and ("%d %s %s"):format(rank, field, entity.name) or "last " .. entity.name,
+        field = field or nil,
+        value = discriminator and tostring(discriminator.value),
+        is_string = discriminator and type(discriminator.value) == "string",
+        may_pass = may_pass and (rank == 1 or not entity.to) and is_declarative(entity),
+        recipe = entity.to and entity.to.recipe,
+      }
+    end
+  end
+  table.sort(list, function(a, b)
+    return a.order < b.order
+  end)
+  return list
+end
+
+---@param list cosmid.native.Claim[]
+---@param path string
+local function refuse_rivals(list, path)
+  local seen = {}
+  for _, claim in ipairs(list) do
+    local mark = ("%s\0%s\0%s"):format(claim.field, claim.value, claim.is_string)
+    local rival = seen[mark]
+    if rival then
+      local fix = rival.container == claim.entity.container and "Give them different discriminators, or a match hook"
+        or "Say which container the export is from, with --container"
+      failure.raise("%s: entities %s and %s claim the same documents. %s", path, rival.name, claim.entity.name, fix)
+    end
+    seen[mark] = claim.entity
+  end
+end
+
+---@param entities cosmid.Entity[]
+---@param path string the rule file, for messages
+---@return cosmid.Claims
+function claims.new(entities, path)
+  local matchers, others = {}, {}
+  for _, entity in ipairs(entities) do
+    table.insert(entity.match and matchers or others, entity)
+  end
+  local list = list_claims(others, #matchers == 0)
+  refuse_rivals(list, path)
+  local self = setmetatable({ sieve = codec.sieve(list), entities = {}, matchers = matchers }, Claims)
+  for i, claim in ipairs(list) do
+    self.entities[i] = claim.entity
+  end
+  return self
+end
+
+---A match hook narrows a discriminator value that the rule states, and otherwise stands in for it.
+---@param entity cosmid.Entity
+---@param doc cosmid.Document
+---@return boolean
+local function matches(entity, doc)
+  local discriminator = entity.discriminator
+  if not (discriminator and discriminator.is_stated) then
+    return entity.match(doc)
+  end
+  for _, field in ipairs(discriminator.fields) do
+    if json.get(doc, field) == discriminator.value then
+      return entity.match(doc)
+    end
+  end
+  return false
+end
+
+---@param doc cosmid.Document
+---@return cosmid.Entity? entity
+---@return cosmid.Entity? rival a second one that claims it
+function Claims:owner(doc)
+  local found
+  for i = 1, #self.matchers do
+    if matches(self.matchers[i], doc) then
+      if found then
+        return found, self.matchers[i]
+      end
+      found = self.matchers[i]
+    end
+  end
+  local claim = not found and self.sieve:claim(doc)
+  return claim and claim.entity or found
+end
+
+return claims

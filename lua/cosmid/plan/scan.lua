@@ -1,0 +1,115 @@
+-- Reads one scope into a run: classifies its documents, and keeps what is not plainly ok.
+local classify = require("cosmid.plan.classify")
+local codec = require("cosmid.native.codec")
+local conflicts = require("cosmid.plan.conflicts")
+local findings = require("cosmid.run.findings")
+local partition = require("cosmid.partition")
+local tenants = require("cosmid.run.tenants")
+
+local scan = {}
+
+---What a scan needs of its source besides the documents.
+---@class cosmid.Source
+---@field find fun(next_id: (fun(): string?), visit: fun(doc: cosmid.Document, position: integer)) visits at least the documents with those ids
+---@field text_at? fun(position: integer, size: integer): string where a document can be had again for free
+
+---@class cosmid.Scan
+---@field run cosmid.Run
+---@field scope cosmid.Scope
+---@field source cosmid.Source
+---@field entities cosmid.Entity[]
+---@field classifier cosmid.Classifier
+---@field has_passed boolean whether some document has no row
+---@field has_plain_new_id boolean whether such a document could hold a new id
+---@field sieve? cosmid.native.Sieve none where every document must be visited
+---@field private job cosmid.Job
+---@field private passed table<cosmid.Entity, integer>
+---@field private watch? fun(doc: cosmid.Document, key?: string): cosmid.Finding?
+local Scan = {}
+Scan.__index = Scan
+
+---@param job cosmid.Job
+---@param container? cosmid.Container none for an export
+---@param entities cosmid.Entity[]
+---@param source cosmid.Source
+---@return cosmid.Scan
+function scan.new(job, container, entities, source)
+  local self = setmetatable({ job = job, run = job.run, entities = entities, source = source, passed = {} }, Scan)
+  self.scope = tenants.add_scope(job.run, job.tenant, container and container.name)
+  self.classifier = classify.new(job.model, entities, container)
+  self.watch = job.watcher and job.watcher:watch(self)
+  self.sieve = not (self.watch or job.readings) and self.classifier.claims.sieve or nil
+  return self
+end
+
+---@param entity cosmid.Entity
+---@param count integer
+function Scan:pass(entity, count)
+  self.passed[entity] = (self.passed[entity] or 0) + count
+end
+
+---@param counts integer[] what the sieve passed, by claim
+function Scan:pass_all(counts)
+  for i, count in ipairs(counts) do
+    self:pass(self.classifier.claims.entities[i], count)
+  end
+end
+
+---@param doc cosmid.Document
+---@param position integer
+function Scan:visit(doc, position)
+  local classifier, readings = self.classifier, self.job.readings
+  if readings then
+    local key = classifier:partition_key(doc, (classifier.claims:owner(doc)))
+    if key and not partition.starts_with(key, readings) then
+      return
+    end
+  end
+  local entity, finding = classifier:classify(doc)
+  local key = (finding or self.watch) and classifier:partition_key(doc, entity) or nil
+  finding = self.watch and self.watch(doc, key) or finding
+  if not finding then
+    self.passed[entity] = (self.passed[entity] or 0) + 1
+    return
+  elseif finding.new_id and not partition.is_valid(key) then
+    finding.reason = "partition_value"
+  end
+  self.has_plain_new_id = self.has_plain_new_id or finding.new_id ~= nil and not codec.is_marked(finding.new_id)
+  findings.add(
+    self.run,
+    self.scope,
+    entity,
+    key,
+    doc,
+    position,
+    finding,
+    self.run.path ~= nil or not self.source.text_at
+  )
+end
+
+---The document of a row that has a new id.
+---@param row cosmid.Row
+---@return string
+function Scan:body_of(row)
+  return self.source.text_at and self.source.text_at(row.position, row.size)
+    or findings.bodies(self.run, row.document).old
+end
+
+---Forgets what was read, to read again.
+function Scan:restart()
+  tenants.clear_scope(self.run, self.scope)
+  self.passed, self.has_plain_new_id = {}, false
+end
+
+---@param kind "full"|"filtered"|"foreign"
+function Scan:finish(kind)
+  for _, entity in ipairs(self.entities) do
+    tenants.set_passed(self.run, self.job.tenant, entity.name, self.passed[entity] or 0)
+    self.has_passed = self.has_passed or (self.passed[entity] or 0) > 0
+  end
+  conflicts.find(self)
+  self.scope.scan = kind
+  tenants.save_scope(self.run, self.scope)
+end
+
+return scan

@@ -1,0 +1,306 @@
+-- Loads a rule file into a model: entities with their hooks wrapped and their id layouts worked out.
+local failure = require("cosmid.failure")
+local fields = require("cosmid.rules.fields")
+local formats = require("cosmid.ef.formats")
+local hooks = require("cosmid.rules.hooks")
+local layout = require("cosmid.ef.layout")
+local sandbox = require("cosmid.rules.sandbox")
+local text = require("cosmid.text")
+
+local model = {}
+
+---@class cosmid.Part
+---@field name string
+---@field path? string[]
+---@field compute? fun(doc: cosmid.Document): string? returns JSON text
+---@field type? string
+---@field slot? integer its number among the entity's key properties
+---@field is_partition_key? boolean
+---@field literal? string
+
+---@class cosmid.Discriminator
+---@field value string|integer
+---@field name? string
+---@field fields string[] where documents may have it, the target's field first
+---@field is_field table<string, boolean>
+---@field is_stated boolean whether the rule gives its value
+
+---@class cosmid.Entity
+---@field name string
+---@field container string
+---@field app string "" for the one that entities share
+---@field policy "rewrite"|"switch"|"ignore"
+---@field key cosmid.Part[]
+---@field partition_key cosmid.Part[]
+---@field computed? cosmid.Part[] the parts that are functions
+---@field discriminator? cosmid.Discriminator
+---@field discriminator_in_id? "type"|"root"
+---@field root? string|integer
+---@field shadow_id? boolean
+---@field ttl? "restart"|"preserve"
+---@field crosses_9 boolean whether it goes from before EF 9 to EF 9 or later
+---@field from cosmid.Layout[]
+---@field to? cosmid.Layout none if it is ignored
+---@field unswitched? cosmid.Layout where `to` has the switch on: the same with it off
+---@field match? fun(doc: cosmid.Document): boolean
+---@field transform? fun(doc: cosmid.Document): string?
+---@field id? fun(doc: cosmid.Document): string
+---@field resolve? fun(old: cosmid.Document, twin: cosmid.Document): string?
+---@field examples table[]
+
+---@class cosmid.Model
+---@field path string
+---@field entities cosmid.Entity[] by name
+---@field is_direct boolean whether the app connects in Direct mode
+---@field oldest integer the major version of the oldest `from` format
+
+---@class cosmid.ModelOptions
+---@field params? table
+---@field sources? cosmid.Sources
+---@field overrides? table laid over what the file returns
+---@field app? string for entities that name none
+---@field reverse? boolean go from `to` back to `from`, without the hooks that change documents
+
+---Reads key and partition key together, so that a property that is in both is one part.
+---@param entity cosmid.Entity
+---@param rule table
+local function add_parts(entity, rule)
+  local known, count = {}, 0
+  local function part_of(written)
+    written = type(written) == "table" and written or { written }
+    local identity = type(written[1]) == "function" and written[1] or table.concat(written, "\0")
+    if not known[identity] then
+      count = count + 1
+      local part = { slot = count }
+      if type(identity) == "function" then
+        part.name, part.compute = ("key function %d"):format(count), hooks.wrap("key", entity.name, identity)
+        entity.computed = entity.computed or {}
+        table.insert(entity.computed, part)
+      else
+        part.name, part.path = table.concat(written, "."), { table.unpack(written) }
+      end
+      known[identity] = part
+    end
+    known[identity].type = known[identity].type or written.type
+    return known[identity]
+  end
+  for i, written in ipairs(rule.key or {}) do
+    entity.key[i] = part_of(written)
+  end
+  for i, written in ipairs(rule.partition_key or {}) do
+    entity.partition_key[i] = part_of(written)
+    entity.partition_key[i].is_partition_key = true
+  end
+end
+
+---@class cosmid.Side
+---@field format cosmid.Format
+---@field field? string the discriminator's
+
+---The formats that an entity leaves and the one that it aims at.
+---@param rules table
+---@param rule table
+---@return cosmid.Side[] from
+---@return cosmid.Side to
+local function sides(rules, rule)
+  local function side(name, which)
+    local format, field = formats.by_name[name], rule.discriminator and rule.discriminator.field
+    if type(field) == "table" then
+      field = field[which]
+    end
+    return {
+      format = format,
+      field = rule.discriminator ~= false and (field or formats.discriminator_field(format)) or nil,
+    }
+  end
+  local from = {}
+  for i, name in ipairs(type(rules.from) == "table" and rules.from or { rules.from or "ef10" }) do
+    from[i] = side(name, "from")
+  end
+  return from, side(rule.policy == "switch" and "ef11+switch" or rules.to or "ef11", "to")
+end
+
+---@param from cosmid.Side[]
+---@param to cosmid.Side
+---@return cosmid.Side[] from
+---@return cosmid.Side to the newest old format that differs from the target: what the old app runs
+local function reversed(from, to)
+  local best
+  for _, side in ipairs(from) do
+    if side.format.major ~= to.format.major and (not best or side.format.major > best.format.major) then
+      best = side
+    end
+  end
+  return { to, table.unpack(from) }, best or from[1]
+end
+
+---@param name string
+---@param rule table
+---@param from cosmid.Side[]
+---@param to cosmid.Side
+---@return cosmid.Discriminator?
+local function discriminator_of(name, rule, from, to)
+  if rule.discriminator == false then
+    return nil
+  end
+  local written = rule.discriminator or {}
+  local found = { value = written.value or name, name = written.name, fields = {}, is_field = {} }
+  found.is_stated = written.value ~= nil
+  for _, side in ipairs({ to, table.unpack(from) }) do
+    found.fields[#found.fields + 1] = not found.is_field[side.field] and side.field or nil
+    found.is_field[side.field] = true
+  end
+  return found
+end
+
+---@param entity cosmid.Entity
+---@param from cosmid.Side[]
+---@param to cosmid.Side
+local function add_layouts(entity, from, to)
+  for _, side in ipairs(from) do
+    entity.crosses_9 = entity.crosses_9 or formats.is_before_9(side.format) and not formats.is_before_9(to.format)
+  end
+  entity.to = layout.new(entity, to.format, to.field)
+  for i, side in ipairs(from) do
+    entity.from[i] = layout.new(entity, side.format, side.field)
+  end
+  if to.format.name == "ef11+switch" then
+    entity.policy = "switch"
+    entity.unswitched = layout.new(entity, formats.by_name.ef11, to.field)
+    table.insert(entity.from, entity.unswitched) -- raw ids that were written before the switch was set
+  end
+end
+
+---@param name string
+---@param rules table
+---@param options cosmid.ModelOptions
+---@return cosmid.Entity
+---@return cosmid.Side[] from
+local function new_entity(name, rules, options)
+  local rule = rules.entities[name]
+  local from, to = sides(rules, rule)
+  if options.reverse then
+    from, to = reversed(from, to)
+  end
+  local entity = {
+    name = name,
+    container = rule.container,
+    app = rule.app or options.app or "",
+    policy = rule.policy == "ignore" and "ignore" or "rewrite",
+    key = {},
+    partition_key = {},
+    discriminator = discriminator_of(name, rule, from, to),
+    discriminator_in_id = rule.discriminator_in_id,
+    root = rule.root,
+    shadow_id = rule.shadow_id,
+    ttl = rule.ttl,
+    crosses_9 = false,
+    from = {},
+    match = hooks.wrap("match", name, rule.match),
+    examples = rule.examples or {},
+  }
+  for _, kind in ipairs(options.reverse and {} or { "transform", "id", "resolve" }) do
+    entity[kind] = hooks.wrap(kind, name, rule[kind])
+  end
+  add_parts(entity, rule)
+  if entity.policy ~= "ignore" then
+    add_layouts(entity, from, to)
+  end
+  return entity, from
+end
+
+---Records are merged field by field; anything else is replaced.
+---@param base any
+---@param over any
+---@return any
+local function merged(base, over)
+  if type(base) ~= "table" or type(over) ~= "table" or over[1] ~= nil or base[1] ~= nil then
+    return over
+  end
+  local result = {}
+  for key, value in pairs(base) do
+    result[key] = value
+  end
+  for key, value in pairs(over) do
+    result[key] = merged(base[key], value)
+  end
+  return result
+end
+
+---Refuses an app with both policies.
+---@param entities cosmid.Entity[]
+---@param place string
+---@param seen table<string, { policy: string, label: string }> by app; share it to check several models together
+---@param owner? string whose entities these are
+function model.check_policies(entities, place, seen, owner)
+  for _, entity in ipairs(entities) do
+    local other, label = seen[entity.app], entity.name .. (owner and " of " .. owner or "")
+    if entity.policy ~= "ignore" and other and other.policy ~= entity.policy then
+      failure.raise(
+        "%s: %s has policy %q and %s has %q, in one app. The switch holds for a whole process: with it on, EF escapes "
+          .. "the ids of every entity. Give them one policy or, if they run in different processes, each its own app",
+        place,
+        other.label,
+        other.policy,
+        label,
+        entity.policy
+      )
+    elseif entity.policy ~= "ignore" then
+      seen[entity.app] = other or { policy = entity.policy, label = label }
+    end
+  end
+end
+
+---@param rules any what a rule file returns
+---@param path string for messages
+---@param options? cosmid.ModelOptions
+---@return cosmid.Model
+function model.compile(rules, path, options)
+  options = options or {}
+  rules = options.overrides and type(rules) == "table" and merged(rules, options.overrides) or rules
+  fields.check(path, rules)
+  local self = { path = path, entities = {}, is_direct = rules.connection_mode == "direct", oldest = math.maxinteger }
+  for i, name in ipairs(text.sorted_keys(rules.entities)) do
+    if rules.entities[name].policy == "switch" and formats.by_name[rules.to or "ef11"].major ~= 11 then
+      failure.raise('%s: entity %s: policy: only EF 11 has the switch, and `to` is "%s"', path, name, rules.to)
+    end
+    local entity, from = new_entity(name, rules, options)
+    self.entities[i] = entity
+    for _, side in ipairs(from) do
+      self.oldest = math.min(self.oldest, side.format.major)
+    end
+  end
+  model.check_policies(self.entities, path, {})
+  return self
+end
+
+---@param path string
+---@param options? cosmid.ModelOptions
+---@return cosmid.Model
+function model.load(path, options)
+  options = options or {}
+  return model.compile(sandbox.run(path, options.params or {}, options.sources or {}), path, options)
+end
+
+---The entities of one container, or all of them.
+---@param self cosmid.Model
+---@param container? string
+---@return cosmid.Entity[]
+function model.entities_in(self, container)
+  local entities, names = {}, {}
+  for _, entity in ipairs(self.entities) do
+    entities[#entities + 1] = (container or entity.container) == entity.container and entity or nil
+    names[entity.container] = true
+  end
+  if not entities[1] then
+    failure.raise(
+      "%s has no entity in container %q; %s",
+      self.path,
+      container,
+      text.suggest(container, text.sorted_keys(names))
+    )
+  end
+  return entities
+end
+
+return model

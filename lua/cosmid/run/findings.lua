@@ -1,0 +1,185 @@
+-- What a plan found: one row for each document that is not plainly ok.
+local json = require("cosmid.native.json")
+local reasons = require("cosmid.reasons")
+
+local findings = {}
+
+---@class cosmid.Row
+---@field document integer
+---@field scope integer
+---@field container? string
+---@field entity? string
+---@field partition_key? string
+---@field id string
+---@field position integer
+---@field size integer
+---@field status string
+---@field reason string
+---@field new_id? string
+---@field wave integer
+---@field state? string
+---@field etag? string
+---@field problem? string
+
+-- A live scan can meet a document twice if it is written meanwhile. The later one stands.
+local INSERT = [[
+  INSERT OR REPLACE INTO documents
+    (scope, container, entity, partition_key, id, position, size, status, reason, detail, new_id, state)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)]]
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param entity? cosmid.Entity
+---@param key? string
+---@param doc cosmid.Document
+---@param position integer
+---@param finding cosmid.Finding
+---@param keep_body boolean
+function findings.add(run, scope, entity, key, doc, position, finding, keep_body)
+  local status, id = reasons.by_code[finding.reason].status, json.get(doc, "id")
+  -- stylua: ignore
+  local _, document = run.db:run(
+    INSERT, scope.scope, scope.container or entity and entity.container, entity and entity.name, key,
+    type(id) == "string" and id or nil, position, json.size(doc), status, finding.reason, finding.detail,
+    finding.new_id, status == "rewrite" and "planned" or nil
+  )
+  if finding.new_id and keep_body then
+    local sql = "INSERT OR REPLACE INTO bodies (document, old, new, is_transformed, expires_at) VALUES (?, ?, ?, ?, ?)"
+    run.db:run(sql, document, doc, finding.new_body, finding.is_transformed, finding.expires_at)
+  end
+end
+
+---@param run cosmid.Run
+---@param document integer
+---@param reason string
+---@param detail? string
+function findings.change(run, document, reason, detail)
+  local status = reasons.by_code[reason].status
+  local sql = "UPDATE documents SET status = ?, reason = ?, detail = ?, state = ? WHERE document = ?"
+  run.db:run(sql, status, reason, detail, status == "rewrite" and "planned" or nil, document)
+end
+
+---@class cosmid.Bodies
+---@field old string
+---@field new? string
+---@field is_transformed? boolean
+---@field expires_at? integer
+---@field twin? string
+---@field twin_position? integer
+
+---@param run cosmid.Run
+---@param document integer
+---@return cosmid.Bodies?
+function findings.bodies(run, document)
+  local sql = "SELECT old, new, is_transformed, expires_at, twin, twin_position FROM bodies WHERE document = ?"
+  local row = run.db:one(sql, document)
+  if row and row.is_transformed then
+    row.is_transformed = row.is_transformed == 1
+  end
+  return row
+end
+
+---@param run cosmid.Run
+---@param document integer
+---@param bodies cosmid.Bodies
+function findings.save_bodies(run, document, bodies)
+  local sql = "INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?, ?, ?)"
+  run.db:run(
+    sql,
+    document,
+    bodies.old,
+    bodies.new,
+    bodies.is_transformed,
+    bodies.expires_at,
+    bodies.twin,
+    bodies.twin_position
+  )
+end
+
+-- An export's unclaimed document may be from any container, and its partition key may be unknown.
+local SAME_PLACE = [[
+  (holder.partition_key IS NULL OR holder.partition_key = mover.partition_key)
+  AND (holder.container IS NULL OR holder.container = mover.container)]]
+
+local HELD_IDS = [[
+  SELECT DISTINCT mover.new_id FROM documents mover
+  WHERE mover.scope = ?2 AND mover.new_id > ?1 AND mover.new_id IS NOT NULL AND mover.new_id != mover.id AND (?3 OR EXISTS (
+    SELECT 1 FROM documents holder WHERE holder.scope = ?2 AND holder.id = mover.new_id AND ]] .. SAME_PLACE .. [[))
+  ORDER BY mover.new_id LIMIT 1000]]
+
+---Iterates over the new ids that a listed document holds or, with `all`, over all of them.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param all boolean
+---@return fun(): { new_id: string }?
+function findings.wanted_ids(run, scope, all)
+  return run:rows("new_id", HELD_IDS, scope.scope, all)
+end
+
+---The rows that want to move to an id.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param id string
+---@param key? string
+---@return cosmid.Row[]
+function findings.wanting(run, scope, id, key)
+  local sql = [[
+    SELECT * FROM documents INDEXED BY documents_by_new_id
+    WHERE scope = ?1 AND new_id = ?2 AND id != ?2 AND (?3 IS NULL OR partition_key = ?3)]]
+  return run.db:all(sql, scope.scope, id, key)
+end
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param id string
+---@param key? string
+---@param position integer
+---@return cosmid.Row?
+function findings.at(run, scope, id, key, position)
+  local sql = "SELECT * FROM documents WHERE scope = ? AND id = ? AND partition_key IS ? AND position = ?"
+  return run.db:one(sql, scope.scope, id, key, position)
+end
+
+---Makes conflicts of the documents that want the same id as another.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+function findings.mark_contested(run, scope)
+  run.db:run(
+    [[
+    UPDATE documents INDEXED BY documents_by_new_id
+    SET status = 'conflict', reason = 'contested', detail = NULL, state = NULL
+    WHERE scope = ?1 AND status IN ('rewrite', 'blocked') AND new_id IS NOT NULL AND (new_id, container, partition_key) IN (
+      SELECT new_id, container, partition_key FROM documents INDEXED BY documents_by_new_id
+      WHERE scope = ?1 AND status != 'ok' AND new_id IN (
+        SELECT new_id FROM documents WHERE scope = ?1 AND new_id IS NOT NULL GROUP BY new_id HAVING count(*) > 1)
+      GROUP BY new_id, container, partition_key HAVING count(*) > 1)]],
+    scope.scope
+  )
+end
+
+---@param run cosmid.Run
+---@param document integer
+---@return string
+function findings.status(run, document)
+  return run.db:one("SELECT status FROM documents WHERE document = ?", document).status
+end
+
+---@param run cosmid.Run
+---@param document integer
+---@param wave integer
+function findings.set_wave(run, document, wave)
+  run.db:run("UPDATE documents SET wave = ? WHERE document = ?", wave, document)
+end
+
+---The entities that have a document that is not ok.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@return { entity: string }[]
+function findings.entities_with_work(run, scope)
+  return run.db:all(
+    "SELECT DISTINCT entity FROM documents WHERE scope = ? AND status != 'ok' AND entity NOT NULL",
+    scope.scope
+  )
+end
+
+return findings

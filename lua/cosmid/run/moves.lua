@@ -1,0 +1,157 @@
+-- How far each move has got.
+--
+--   planned -> moving -> moved -> reverting -> reverted      gone: another writer deleted the document
+--
+-- `moving` and `reverting` record an intent: the write may or may not have happened.
+local moves = {}
+
+---@class cosmid.Move: cosmid.Row
+---@field bodies cosmid.Bodies
+---@field was_sent? boolean whether a write of ours may have carried it out
+---@field strikes? integer
+
+-- `+scope` keeps SQLite on the primary key, which reads the table in order.
+local IN_STATES = "+scope = ?2 AND state IN (?3, ?4)"
+
+---@class cosmid.Wave
+---@field wave integer
+---@field first integer
+---@field last integer
+---@field count integer
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param states string[] one or two
+---@return cosmid.Wave[]
+function moves.waves(run, scope, states)
+  local sql = [[
+    SELECT wave, min(document) first, max(document) last, count(*) count FROM documents
+    WHERE scope = ? AND state IN (?, ?) GROUP BY wave ORDER BY wave]]
+  return run.db:all(sql, scope.scope, states[1], states[2])
+end
+
+---The next moves of a wave.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param states string[]
+---@param wave cosmid.Wave
+---@param after integer a document
+---@param limit integer
+---@return cosmid.Move[]
+function moves.after(run, scope, states, wave, after, limit)
+  local sql = [[
+    SELECT document, partition_key, id, new_id, size, state, etag, problem FROM documents
+    WHERE document > ?1 AND document <= ?5 AND wave = ?6 AND ]] .. IN_STATES .. " ORDER BY document LIMIT ?7"
+  return run.db:all(sql, after, scope.scope, states[1], states[2], wave.last, wave.wave, limit)
+end
+
+---@param run cosmid.Run
+---@param move cosmid.Move
+---@param state string
+function moves.set_state(run, move, state)
+  run.db:run("UPDATE documents SET state = ? WHERE document = ?", state, move.document)
+end
+
+---@param run cosmid.Run
+---@param move cosmid.Move
+---@param state string
+---@param etag? string
+---@param problem? string
+---@param detail? string
+function moves.record(run, move, state, etag, problem, detail)
+  local sql = "UPDATE documents SET state = ?, etag = ?, problem = ?, problem_detail = ? WHERE document = ?"
+  run.db:run(sql, state, etag, problem, detail, move.document)
+end
+
+---Forgets why moves could not be made in the other direction.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param states string[]
+function moves.clear_problems(run, scope, states)
+  local sql =
+    "UPDATE documents SET problem = NULL, problem_detail = NULL WHERE scope = ? AND problem NOT NULL AND state IN (?, ?)"
+  run.db:run(sql, scope.scope, states[1], states[2])
+end
+
+---Which of `#` and `?` the ids of a scope's moves hold.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@return string
+function moves.special_characters(run, scope)
+  local sql = [[
+    SELECT coalesce(max(iif(instr(id || new_id, '#'), '#', '')) || max(iif(instr(id || new_id, '?'), '?', '')), '') found
+    FROM documents WHERE scope = ? AND state NOT NULL]]
+  return run.db:one(sql, scope.scope).found
+end
+
+---The moves whose old or new id a document has.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param column "id"|"new_id"
+---@param id string
+---@param key? string
+---@return cosmid.Move?
+function moves.find(run, scope, column, id, key)
+  local by_id =
+    "SELECT document, state, reason FROM documents WHERE scope = ? AND id = ? AND partition_key = ? AND state NOT NULL"
+  local by_new_id = [[
+    SELECT document, state, reason, etag, problem, problem_detail FROM documents INDEXED BY documents_by_new_id
+    WHERE scope = ? AND new_id = ? AND partition_key = ? AND state NOT NULL]]
+  return run.db:one(column == "id" and by_id or by_new_id, scope.scope, id, key)
+end
+
+---Notes, for this process only, that a moved document is where it should be.
+---@param run cosmid.Run
+---@param move cosmid.Move
+function moves.mark_seen(run, move)
+  run.db:run("INSERT OR IGNORE INTO temp.seen VALUES (?)", move.document)
+end
+
+---@param run cosmid.Run
+function moves.start_looking(run)
+  run.db:script("CREATE TEMP TABLE IF NOT EXISTS seen (document INTEGER PRIMARY KEY)")
+end
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@return fun(): cosmid.Row?
+function moves.unseen(run, scope)
+  local sql = [[
+    SELECT * FROM documents WHERE document > ? AND +scope = ? AND state = 'moved' AND document NOT IN temp.seen
+    ORDER BY document LIMIT 1000]]
+  return run:rows("document", sql, scope.scope)
+end
+
+---Iterates over what changes in an export, in the file's order. A merge takes the twin's place and removes the other.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@return fun(): { position: integer, size: integer, new_id: string?, body: string? }?
+function moves.in_file_order(run, scope)
+  run.db:script(
+    "DROP TABLE IF EXISTS temp.edits; CREATE TEMP TABLE edits (position INTEGER PRIMARY KEY, size, document)"
+  )
+  run.db:run(
+    [[
+    INSERT INTO temp.edits
+    SELECT position, size, iif(reason = 'merge', NULL, document) FROM documents WHERE scope = ?1 AND status = 'rewrite'
+    UNION ALL
+    SELECT twin_position, length(CAST(twin AS BLOB)), document FROM documents JOIN bodies USING (document)
+    WHERE scope = ?1 AND reason = 'merge']],
+    scope.scope
+  )
+  return run:rows(
+    "position",
+    [[
+    SELECT edits.position, edits.size, new_id, coalesce(new, old) body
+    FROM temp.edits LEFT JOIN documents USING (document) LEFT JOIN bodies USING (document)
+    WHERE edits.position > ? ORDER BY edits.position LIMIT 8]]
+  )
+end
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+function moves.mark_all_moved(run, scope)
+  run.db:run("UPDATE documents SET state = 'moved' WHERE scope = ? AND status = 'rewrite'", scope.scope)
+end
+
+return moves
