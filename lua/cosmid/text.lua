@@ -1,28 +1,58 @@
 -- Small helpers for messages.
 local text = {}
 
----Makes users' text safe for a terminal: control characters, and those that reorder text, are shown as escapes.
+-- C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
+local UNPRINTABLE = {
+  "[\0-\31\127]",
+  "\xC2[\x80-\x9F]",
+  "\xD8\x9C",
+  "\xE2\x80[\x8E\x8F\xA8-\xAE]",
+  "\xE2\x81[\xA6-\xA9]",
+  "\xED[\xA0-\xBF][\x80-\xBF]",
+}
+
+---@param character string
+---@return string
+local function escape(character)
+  return ("\\u%04x"):format(utf8.codepoint(character, 1, 1, true))
+end
+
+---@param value string
+---@return string
+local function replace_invalid(value)
+  local parts, from = {}, 1
+  while true do
+    local length, at = utf8.len(value, from)
+    if length then
+      return table.concat(parts) .. value:sub(from)
+    end
+    parts[#parts + 1], from = value:sub(from, at - 1) .. "\\ufffd", at + 1
+  end
+end
+
+---Makes users' text safe for a terminal, with escapes that are also JSON's: JSON text keeps its meaning.
 ---@param value string
 ---@return string
 function text.printable(value)
-  local function escape(character)
-    return ("\\u%04x"):format(utf8.codepoint(character))
+  if value:find("^[ -~]*$") then
+    return value
   end
-  return (
-    value
-      :gsub("%c", escape)
-      :gsub("\xC2[\x80-\x9F]", escape)
-      :gsub("\xE2\x80[\xA8-\xAE]", escape)
-      :gsub("\xE2\x81[\xA6-\xA9]", escape)
-  )
+  for _, pattern in ipairs(UNPRINTABLE) do
+    value = value:gsub(pattern, escape)
+  end
+  return replace_invalid(value)
 end
 
 ---@param value string
 ---@param limit integer characters
 ---@return string
 function text.shorten(value, limit)
-  local cut = #value > limit and utf8.offset(value, limit + 1)
-  return cut and cut <= #value and value:sub(1, cut - 1) .. "..." or value
+  local length = utf8.len(value)
+  if (length or #value) <= limit then
+    return value
+  end
+  local cut = length and utf8.offset(value, limit + 1) or limit + 1
+  return value:sub(1, cut - 1) .. "..."
 end
 
 ---@param value number
@@ -45,15 +75,20 @@ end
 function text.duration(seconds)
   if seconds < 90 then
     return ("%.0f s"):format(math.max(seconds, 1))
+  elseif seconds < 5400 then
+    return ("%.0f min"):format(seconds / 60)
   end
-  return seconds < 5400 and ("%.0f min"):format(seconds / 60) or ("%.1f h"):format(seconds / 3600)
+  return ("%.1f h"):format(seconds / 3600)
 end
 
 ---Quotes a word for a POSIX shell, if it needs it.
 ---@param word string
 ---@return string
 function text.shell_word(word)
-  return word:find("^[%w_./:=+,@-]+$") and word or "'" .. word:gsub("'", "'\\''") .. "'"
+  if word:find("^[%w_./:=+,@-]+$") then
+    return word
+  end
+  return "'" .. word:gsub("'", "'\\''") .. "'"
 end
 
 ---@generic K

@@ -1,7 +1,8 @@
 -- What a run comes to. `--format json` prints this table, and the other formats draw on it.
 local array = require("cosmid.document").array
-local charges = require("cosmid.cosmos.charges")
+local estimate = require("cosmid.report.estimate")
 local json = require("cosmid.native.json")
+local notes = require("cosmid.report.notes")
 local reasons = require("cosmid.reasons")
 local tally = require("cosmid.run.tally")
 local text = require("cosmid.text")
@@ -9,8 +10,9 @@ local verdict = require("cosmid.report.verdict")
 
 local summary = {}
 
-local EXAMPLES, TENANTS_AT_ONCE = 3, 16
-local ASSUMED_RATE = 5000 -- half of what one physical partition can take
+local EXAMPLES = 3
+local FINDING_ORDER = { "blocked", "conflict", "unmatched", "unruled", "rewrite", "kept", "ok" }
+local EXIT_CODES = { decide = 3, rewrite = 2 }
 
 summary.STATES = { "planned", "moving", "moved", "reverting", "reverted", "gone" }
 
@@ -33,13 +35,23 @@ summary.STATES = { "planned", "moving", "moved", "reverting", "reverted", "gone"
 ---@field moves cosmid.Counts
 ---@field scans { container: string?, scan: string }[]
 
+---@class cosmid.Example
+---@field tenant? string
+---@field container? string
+---@field entity? string
+---@field partition_key? cosmid.Document
+---@field id? string
+---@field new_id? string
+---@field detail? string
+
 ---@class cosmid.FindingSummary
 ---@field code string
 ---@field status string
 ---@field advice string
 ---@field needs_decision boolean
 ---@field count integer
----@field examples table[]
+---@field done integer how many of them have moved, or are gone
+---@field examples cosmid.Example[]
 
 ---@class cosmid.Summary
 ---@field command string
@@ -51,7 +63,7 @@ summary.STATES = { "planned", "moving", "moved", "reverting", "reverted", "gone"
 ---@field tenants cosmid.TenantSummary[]
 ---@field findings cosmid.FindingSummary[]
 ---@field notes string[]
----@field estimate? { request_units: integer, seconds: integer, is_rate_assumed: boolean } for the moves that are left
+---@field estimate? cosmid.Estimate for the moves that are left
 ---@field moves? cosmid.Counts
 ---@field checked? cosmid.Checked
 ---@field shards? { count: integer, done: integer[], unfinished: integer[], missing: integer[] }
@@ -68,44 +80,64 @@ local function zeroes(names)
   return counts
 end
 
+---@param counts cosmid.Counts
+---@param name string
 ---@param amount integer
----@param name? string
----@param ... cosmid.Counts?
-local function add(amount, name, ...)
-  for _, counts in ipairs(name and { ... } or {}) do
-    counts[name] = counts[name] + amount
-  end
+local function add(counts, name, amount)
+  counts[name] = (counts[name] or 0) + amount
 end
 
 ---@param run cosmid.Run
----@param counts table<string, integer> by reason
+---@param code string
+---@param count integer no more than there are, as looking for another would read the whole run
+---@return cosmid.Example[]
+local function list_examples(run, code, count)
+  local examples, next_row = {}, tally.listed(run, code, count)
+  for i = 1, count do
+    local row = next_row()
+    if not row then
+      break -- an apply that is running has settled it
+    end
+    examples[i] = {
+      tenant = row.tenant,
+      container = row.container,
+      entity = row.entity,
+      partition_key = row.partition_key and json.parse(row.partition_key),
+      id = row.id,
+      new_id = row.new_id,
+      detail = row.detail,
+    }
+  end
+  return examples
+end
+
+---@param run cosmid.Run
+---@param all cosmid.TenantTally[]
 ---@return cosmid.FindingSummary[]
-local function list_findings(run, counts)
-  local found = array()
-  for _, status in ipairs({ "blocked", "conflict", "unmatched", "unruled", "rewrite", "kept", "ok" }) do
-    for _, code in ipairs(text.sorted_keys(counts)) do
+local function list_findings(run, all)
+  local counts, done = {}, {}
+  for _, tenant in ipairs(all) do
+    for _, bucket in ipairs(tenant.buckets) do
+      add(counts, bucket.reason, bucket.count)
+      if bucket.is_problem == 0 and (bucket.state == "moved" or bucket.state == "gone") then
+        add(done, bucket.reason, bucket.count)
+      end
+    end
+  end
+  counts.ok = nil
+  local found, codes = array(), text.sorted_keys(counts)
+  for _, status in ipairs(FINDING_ORDER) do
+    for _, code in ipairs(codes) do
       local reason = reasons.by_code[code]
-      if reason.status == status and code ~= "ok" then
-        local examples, next_row = {}, tally.listed(run, code, EXAMPLES)
-        for i = 1, math.min(counts[code], EXAMPLES) do
-          local row = assert(next_row())
-          examples[i] = {
-            tenant = row.tenant,
-            entity = row.entity,
-            container = row.container,
-            id = row.id,
-            new_id = row.new_id,
-            detail = row.detail,
-          }
-          examples[i].partition_key = row.partition_key and json.parse(row.partition_key)
-        end
+      if reason.status == status then
         found[#found + 1] = {
           code = code,
           status = status,
           advice = reason.text,
           needs_decision = reason.needs_decision,
           count = counts[code],
-          examples = examples,
+          done = done[code] or 0,
+          examples = list_examples(run, code, math.min(counts[code], EXAMPLES)),
         }
       end
     end
@@ -114,112 +146,66 @@ local function list_findings(run, counts)
 end
 
 ---@param all cosmid.TenantTally[]
----@return table?
-local function estimate(all)
-  local units, longest, total, is_rate_assumed = 0, 0, 0, false
+---@return cosmid.EntitySummary[] in order of name
+local function list_entities(all)
+  local by_name = {}
   for _, tenant in ipairs(all) do
-    local rates, seconds = {}, 0
-    for _, scope in ipairs(tenant.scopes) do
-      rates[scope.scope] = scope.container and (scope.rate or false)
+    for _, row in ipairs(tenant.entities) do
+      if not by_name[row.name] then
+        by_name[row.name] = { name = row.name, counts = zeroes(reasons.STATUSES) }
+      end
+      local entity = by_name[row.name]
+      if not entity.why or row.outlook.can_change and not entity.can_change then -- tenants' rules may differ
+        entity.container, entity.policy = row.container, row.policy
+        entity.can_change, entity.why = row.outlook.can_change, row.outlook.why
+      end
+      add(entity.counts, "ok", row.passed)
     end
     for _, bucket in ipairs(tenant.buckets) do
-      local rate = rates[bucket.scope]
-      if rate ~= nil and (bucket.state == "planned" or bucket.state == "moving" or bucket.state == "reverted") then
-        local cost = charges.moves(bucket.count, bucket.bytes) * (bucket.reason == "merge" and 1.5 or 1)
-        units, seconds, is_rate_assumed =
-          units + cost, seconds + cost / (rate or ASSUMED_RATE), is_rate_assumed or not rate
+      if bucket.entity then
+        add(by_name[bucket.entity].counts, reasons.by_code[bucket.reason].status, bucket.count)
       end
     end
-    longest, total = math.max(longest, seconds), total + seconds
   end
-  local seconds = math.ceil(math.max(longest, total / TENANTS_AT_ONCE))
-  return units > 0 and { request_units = math.ceil(units), seconds = seconds, is_rate_assumed = is_rate_assumed } or nil
+  local entities = array()
+  for i, name in ipairs(text.sorted_keys(by_name)) do
+    entities[i] = by_name[name]
+  end
+  return entities
 end
 
----@param self cosmid.Summary
----@param run cosmid.Run
----@param all cosmid.TenantTally[]
-local function add_notes(self, run, all)
-  local scans, extra, unused = {}, {}, {}
-  for _, tenant in ipairs(all) do
-    extra[tenant.note or ""] = true
-    for _, scope in ipairs(tenant.scopes) do
-      scans[scope.scan] = scans[scope.scan] or {}
-      scans[scope.scan][scope.container or "the export"] = true
-    end
-  end
-  for _, entity in ipairs(self.entities) do
-    local total = 0
-    for _, count in pairs(entity.counts) do
-      total = total + count
-    end
-    unused[entity.name] = total == 0 or nil
-  end
-  for _, note in ipairs({
-    { scans.full, "Read in full: %s." },
-    {
-      scans.filtered,
-      "Filtered by the server: %s. Only ids that can change and a sample of each entity were read, so the ok and unruled counts are not totals. --full reads everything.",
-    },
-    { scans.foreign, "Not in the rules, and searched only for ids that an older EF wrote: %s." },
-    { next(scans) and unused, "No document matches: %s. Check each one's container and discriminator." },
-    {
-      { [run:get("partition") or ""] = run:get("partition") },
-      "Only partition %s was read, so the verdict is for it alone.",
-    },
-  }) do
-    self.notes[#self.notes + 1] = note[1]
-        and next(note[1])
-        and note[2]:format(table.concat(text.sorted_keys(note[1]), ", "))
-      or nil
-  end
-  for _, note in ipairs(text.sorted_keys(extra)) do
-    self.notes[#self.notes + 1] = note ~= "" and note or nil
-  end
-  if self.estimate then
-    table.insert(
-      self.notes,
-      "Change feed readers will see each moved document as a create, and no delete of its old id."
-    )
-  end
-end
-
----@param self cosmid.Summary
 ---@param tenant cosmid.TenantTally
----@param entities table<string, cosmid.EntitySummary>
----@param by_reason table<string, integer>
-local function add_tenant(self, tenant, entities, by_reason)
-  local own = {
+---@return cosmid.TenantSummary
+local function describe_tenant(tenant)
+  local counts, moves, scans = zeroes(reasons.STATUSES), zeroes(summary.STATES), array()
+  for _, row in ipairs(tenant.entities) do
+    add(counts, "ok", row.passed)
+  end
+  for _, bucket in ipairs(tenant.buckets) do
+    add(counts, reasons.by_code[bucket.reason].status, bucket.count)
+    if bucket.state then
+      add(moves, bucket.state, bucket.count)
+    end
+  end
+  for i, scope in ipairs(tenant.scopes) do
+    scans[i] = { container = scope.container, scan = scope.scan }
+  end
+  return {
     name = tenant.name ~= "" and tenant.name or nil,
     source = tenant.entry.database or tenant.entry.file,
     is_planned = tenant.is_planned,
     error = tenant.error,
-    counts = zeroes(reasons.STATUSES),
-    moves = zeroes(summary.STATES),
-    scans = array(),
+    counts = counts,
+    moves = moves,
+    scans = scans,
   }
-  table.insert(self.tenants, own)
-  for i, scope in ipairs(tenant.scopes) do
-    own.scans[i] = { container = scope.container, scan = scope.scan }
-  end
-  for _, row in ipairs(tenant.entities) do
-    entities[row.name] = entities[row.name]
-      or {
-        name = row.name,
-        container = row.container,
-        policy = row.policy,
-        can_change = row.outlook.can_change,
-        why = row.outlook.why,
-        counts = zeroes(reasons.STATUSES),
-      }
-    add(row.passed, "ok", self.counts, own.counts, entities[row.name].counts)
-  end
-  for _, bucket in ipairs(tenant.buckets) do
-    local reason = reasons.by_code[bucket.reason]
-    add(bucket.count, reason.status, self.counts, own.counts, bucket.entity and entities[bucket.entity].counts)
-    add(bucket.count, bucket.state, self.moves, own.moves)
-    by_reason[bucket.reason] = (by_reason[bucket.reason] or 0) + bucket.count
-    self.decisions = self.decisions + (reason.needs_decision and bucket.count or 0)
+end
+
+---@param total cosmid.Counts
+---@param counts cosmid.Counts
+local function add_all(total, counts)
+  for name, amount in pairs(counts) do
+    add(total, name, amount)
   end
 end
 
@@ -227,22 +213,36 @@ end
 ---@param command string
 ---@return cosmid.Summary
 function summary.of(run, command)
-  local all, entities, by_reason = tally.tenants(run), {}, {}
-  local self =
-    { command = command, decisions = 0, entities = {}, tenants = {}, notes = array(), estimate = estimate(all) }
-  self.counts, self.moves = zeroes(reasons.STATUSES), zeroes(summary.STATES)
-  for _, tenant in ipairs(all) do
-    add_tenant(self, tenant, entities, by_reason)
+  local all, counts, moves = tally.tenants(run), zeroes(reasons.STATUSES), zeroes(summary.STATES)
+  local apps, overall = verdict.apps(all)
+  ---@type cosmid.Summary
+  local self = {
+    command = command,
+    verdict = overall,
+    counts = counts,
+    moves = moves,
+    decisions = 0,
+    apps = apps,
+    entities = list_entities(all),
+    tenants = {},
+    findings = list_findings(run, all),
+    estimate = estimate(all),
+    notes = {},
+  }
+  for i, tenant in ipairs(all) do
+    self.tenants[i] = describe_tenant(tenant)
+    add_all(counts, self.tenants[i].counts)
+    add_all(moves, self.tenants[i].moves)
   end
-  for i, name in ipairs(text.sorted_keys(entities)) do
-    self.entities[i] = entities[name]
+  for _, finding in ipairs(self.findings) do
+    if finding.needs_decision then
+      self.decisions = self.decisions + finding.count
+    end
   end
-  self.findings = list_findings(run, by_reason)
-  self.apps, self.verdict = verdict.apps(all, tally.claims_nothing(all))
-  for _, app in ipairs(self.apps) do
+  for _, app in ipairs(apps) do
     array(app.advice)
   end
-  add_notes(self, run, all)
+  self.notes = array(notes(self, all, run:get("partition")))
   return self
 end
 
@@ -250,7 +250,7 @@ end
 ---@param self cosmid.Summary
 ---@return integer
 function summary.exit_code(self)
-  return self.verdict == "decide" and 3 or self.verdict == "rewrite" and 2 or 0
+  return EXIT_CODES[self.verdict] or 0
 end
 
 return summary

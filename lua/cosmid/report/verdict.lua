@@ -1,6 +1,7 @@
 -- The verdict for each app, with what it should watch out for.
 local formats = require("cosmid.ef.formats")
 local reasons = require("cosmid.reasons")
+local tally = require("cosmid.run.tally")
 local text = require("cosmid.text")
 
 local verdict = {}
@@ -13,6 +14,9 @@ verdict.SWITCH_LINES = {
 
 ---@alias cosmid.Verdict "decide"|"rewrite"|"switch"|"applied"|"nothing"
 
+---@type cosmid.Verdict[] the most pressing first
+verdict.KINDS = { "decide", "rewrite", "switch", "applied", "nothing" }
+
 ---@class cosmid.App
 ---@field name? string none for the app that entities share by default
 ---@field verdict cosmid.Verdict
@@ -23,48 +27,109 @@ verdict.SWITCH_LINES = {
 
 ---@class cosmid.AppTally
 ---@field entities table<string, cosmid.EntityRow>
----@field is_switched? boolean
----@field unplanned integer
+---@field is_switched boolean whether its policy is the switch
+---@field unplanned integer tenants; the rest are documents
 ---@field decisions integer
 ---@field slashes integer
 ---@field waiting integer
 ---@field moved integer
 ---@field kept integer
 
+---@param kind cosmid.Verdict
+---@return integer higher for what is more pressing
+function verdict.urgency(kind)
+  for i, other in ipairs(verdict.KINDS) do
+    if other == kind then
+      return -i
+    end
+  end
+  error("no such verdict: " .. kind)
+end
+
+---@return cosmid.AppTally
+local function new_app()
+  return {
+    entities = {},
+    is_switched = false,
+    unplanned = 0,
+    decisions = 0,
+    slashes = 0,
+    waiting = 0,
+    moved = 0,
+    kept = 0,
+  }
+end
+
 ---@param app cosmid.AppTally
 ---@param bucket cosmid.Bucket
 local function count(app, bucket)
   local reason = reasons.by_code[bucket.reason]
-  local field = reason.needs_decision and "decisions"
-    or reason.status == "kept" and "kept"
-    or bucket.state == "moved" and "moved"
-    or reason.status == "rewrite" and bucket.state ~= "gone" and "waiting"
-  if field then
-    app[field] = app[field] + bucket.count
+  if reason.needs_decision then
+    app.decisions = app.decisions + bucket.count
+  elseif reason.status == "kept" then
+    app.kept = app.kept + bucket.count
+  elseif bucket.state == "moved" then
+    app.moved = app.moved + bucket.count
+  elseif reason.status == "rewrite" and bucket.state ~= "gone" then
+    app.waiting = app.waiting + bucket.count
   end
-  app.slashes = app.slashes + (bucket.reason == "slash" and bucket.count or 0)
+  if bucket.reason == "slash" then
+    app.slashes = app.slashes + bucket.count
+  end
 end
 
----@param all cosmid.TenantTally[]
----@return table<string, cosmid.AppTally>
-local function tally_apps(all)
-  local apps = {}
-  for _, tenant in ipairs(all) do
-    local own, app_of = {}, {}
-    for _, entity in ipairs(tenant.entities) do
-      local app = apps[entity.app]
-        or { entities = {}, unplanned = 0, decisions = 0, slashes = 0, waiting = 0, moved = 0, kept = 0 }
-      app.unplanned = app.unplanned + ((own[app] or tenant.is_planned) and 0 or 1)
-      app.is_switched = app.is_switched or entity.policy == "switch"
-      apps[entity.app], app.entities[entity.name], own[app], app_of[entity.name] = app, entity, true, app
-    end
-    for _, bucket in ipairs(tenant.buckets) do
-      for app in pairs(bucket.entity and { [app_of[bucket.entity]] = true } or own) do -- an unclaimed one may be any app's
+---@param apps table<string, cosmid.AppTally>
+---@param tenant cosmid.TenantTally
+local function add_tenant(apps, tenant)
+  local own, app_of = {}, {}
+  for _, entity in ipairs(tenant.entities) do
+    local app = apps[entity.app] or new_app()
+    apps[entity.app], own[app], app_of[entity.name] = app, true, app
+    app.entities[entity.name] = entity
+    app.is_switched = app.is_switched or entity.policy == "switch"
+  end
+  if not next(own) then -- its failure must still show in a verdict
+    apps[""] = apps[""] or new_app()
+    own[apps[""]] = true
+  end
+  for _, bucket in ipairs(tenant.buckets) do
+    if bucket.entity then
+      count(app_of[bucket.entity], bucket)
+    else
+      for app in pairs(own) do -- an unclaimed document may be any app's
         count(app, bucket)
       end
     end
   end
-  return apps
+  if not tenant.is_planned then
+    for app in pairs(own) do
+      app.unplanned = app.unplanned + 1
+    end
+  end
+end
+
+---@param app cosmid.AppTally
+---@return boolean whether any document depends on it
+local function relies_on_switch(app)
+  return app.is_switched and app.kept + app.moved + app.waiting > 0
+end
+
+---@param app cosmid.AppTally
+---@return string
+local function obstacles(app)
+  local sentences = {}
+  if app.decisions > 0 then
+    sentences[#sentences + 1] = text.count(app.decisions, "document needs", "documents need") .. " a decision."
+  end
+  if app.unplanned > 0 then
+    sentences[#sentences + 1] = text.count(app.unplanned, "tenant") .. " could not be planned."
+  end
+  if relies_on_switch(app) then
+    sentences[#sentences + 1] = "The switch is required."
+  elseif app.slashes > 0 then
+    sentences[#sentences + 1] = "The switch is required, unless you change the keys that hold / or \\."
+  end
+  return table.concat(sentences, " ")
 end
 
 ---@param app cosmid.AppTally
@@ -74,79 +139,81 @@ end
 local function judge(app, claims_nothing)
   local switch = app.is_switched and "The switch is required. " or ""
   if app.decisions + app.unplanned > 0 then
-    local needs = app.decisions > 0 and text.count(app.decisions, "document needs", "documents need") .. " a decision. "
-      or ""
-    local unplanned = app.unplanned > 0 and text.count(app.unplanned, "tenant") .. " could not be planned. " or ""
-    local slashes = app.slashes > 0 and "The switch is required, unless you change the keys that hold / or \\." or ""
-    return "decide", (needs .. unplanned .. slashes):match("^(.-) ?$")
+    return "decide", obstacles(app)
   elseif claims_nothing then
     return "decide", "No entity claims any document. Check the source, and the rules' containers and discriminators."
   elseif app.waiting > 0 then
     return "rewrite", ("%sRewrite %s."):format(switch, text.count(app.waiting, "document"))
-  elseif app.is_switched and app.kept + app.moved > 0 then
-    return "switch",
-      ("%sWithout it, the app would miss %s."):format(switch, text.count(app.kept + app.moved, "document"))
+  elseif relies_on_switch(app) then
+    local missed = text.count(app.kept + app.moved, "document")
+    return "switch", ("%sWithout it, the app would miss %s."):format(switch, missed)
   elseif app.moved > 0 then
     return "applied", ("Done: %s rewritten."):format(text.count(app.moved, "document"))
+  elseif app.is_switched then
+    return "nothing", "Nothing to do. No document depends on the switch yet, but the rules count on it for future keys."
   end
   return "nothing", "Nothing to do."
 end
 
+local VALIDATE = "A future key with / or \\ would be stored where no point read reaches it. "
+  .. "Make the app refuse those characters in: %s."
+local SWITCH_FOR_DATES = "In many cultures, a date puts / in every id. "
+  .. 'The switch is recommended (policy = "switch") for: %s.'
+local CONVERT_DATES = "In many cultures, a date puts / in every id, and the switch does not escape a single value. "
+  .. "Convert to a string: %s."
+
 ---@param app cosmid.AppTally
 ---@return string[]
 local function look_ahead(app)
-  local advice, seen, lists = {}, {}, { validate = {}, switchable = {}, dates = {} }
+  local advice, seen = {}, {}
+  local parts = { [VALIDATE] = {}, [SWITCH_FOR_DATES] = {}, [CONVERT_DATES] = {} }
   for _, name in ipairs(text.sorted_keys(app.entities)) do
     local outlook = app.entities[name].outlook
     for _, line in ipairs(outlook.advice) do
-      advice[#advice + 1], seen[line] = not seen[line] and line or nil, true
+      if not seen[line] then
+        advice[#advice + 1], seen[line] = line, true
+      end
     end
     for _, part in ipairs(outlook.validate) do
-      table.insert(lists.validate, name .. "." .. part)
+      table.insert(parts[VALIDATE], name .. "." .. part)
     end
     for _, part in ipairs(outlook.dates) do
-      table.insert(outlook.switch_helps and lists.switchable or lists.dates, name .. "." .. part)
+      table.insert(parts[outlook.switch_helps and SWITCH_FOR_DATES or CONVERT_DATES], name .. "." .. part)
     end
   end
-  for _, line in ipairs({
-    {
-      lists.validate,
-      "A future key with / or \\ would be stored where no point read reaches it. Make the app refuse those characters in: %s.",
-    },
-    {
-      lists.switchable,
-      'In many cultures, a date puts / in every id. The switch is recommended (policy = "switch") for: %s.',
-    },
-    {
-      lists.dates,
-      "In many cultures, a date puts / in every id, and the switch does not escape a single value. Convert to a string: %s.",
-    },
-  }) do
-    advice[#advice + 1] = line[1][1] and line[2]:format(table.concat(line[1], ", ")) or nil
+  for _, line in ipairs({ VALIDATE, SWITCH_FOR_DATES, CONVERT_DATES }) do
+    if parts[line][1] then
+      advice[#advice + 1] = line:format(table.concat(parts[line], ", "))
+    end
   end
   return advice
 end
 
 ---@param all cosmid.TenantTally[]
----@param claims_nothing boolean
 ---@return cosmid.App[] apps
 ---@return cosmid.Verdict overall the most pressing
-function verdict.apps(all, claims_nothing)
-  local tallies, apps, found = tally_apps(all), {}, {}
+function verdict.apps(all)
+  local tallies, apps, overall = {}, {}, "nothing"
+  for _, tenant in ipairs(all) do
+    add_tenant(tallies, tenant)
+  end
+  local claims_nothing = tally.claims_nothing(all)
   for i, name in ipairs(text.sorted_keys(tallies)) do
     local app = tallies[name]
     local kind, headline = judge(app, claims_nothing)
-    found[kind] = kind
+    if verdict.urgency(kind) > verdict.urgency(overall) then
+      overall = kind
+    end
     apps[i] = {
       name = name ~= "" and name or nil,
       verdict = kind,
       headline = headline,
-      switch_required = app.slashes > 0 or app.is_switched and app.kept + app.moved + app.waiting > 0 or false,
+      switch_required = app.slashes > 0 or relies_on_switch(app),
       switch_lines = (app.is_switched or app.slashes > 0) and verdict.SWITCH_LINES or nil,
       advice = look_ahead(app),
     }
   end
-  return apps, found.decide or found.rewrite or found.switch or found.applied or "nothing"
+  return apps, overall
 end
 
 return verdict
