@@ -26,9 +26,9 @@ static json_result step_to(batch *b, const char *at, framing next) {
   return (json_result){.stop = at};
 }
 
-static json_result read_object(batch *b, span text, const char *at, const sieve *s) {
+static json_result read_object(batch *b, json_scanner *scanner, span text, const char *at, const sieve *s) {
   size_t first = b->index.count;
-  json_result result = json_scan(at, text.at + text.size, &b->index);
+  json_result result = json_next(scanner, at, &b->index);
   size_t count = b->index.count - first;
   json_view doc = {span_between(at, result.stop), count ? b->index.items + first : NULL, count, result.flags};
   bool too_large = doc.text.size > BATCH_MAX_DOCUMENT;
@@ -86,6 +86,8 @@ static json_result read_punctuation(batch *b, const char *at, const char *end) {
 
 batch_state batch_scan(batch *b, span text, size_t limit, bool is_whole, const sieve *s) {
   const char *end = text.at + text.size;
+  json_scanner scanner;
+  json_begin(&scanner, text.at + b->at, end);
   for (;;) {
     const char *at = json_skip_space(text.at + b->at);
     b->at = (size_t)(at - text.at);
@@ -95,7 +97,7 @@ batch_state batch_scan(batch *b, span text, size_t limit, bool is_whole, const s
     if (at_document && b->framing.place == AT_FIRST_ITEM) b->framing.place = AT_ITEM;
     if (at_document && b->at >= limit) return BATCH_PAUSED;
 
-    json_result step = at_document ? read_object(b, text, at, s) : read_punctuation(b, at, end);
+    json_result step = at_document ? read_object(b, &scanner, text, at, s) : read_punctuation(b, at, end);
     if (step.error && step.stop == end && !is_whole) return BATCH_NEEDS_MORE;
     b->at = (size_t)(step.stop - text.at);
     b->error = step.error;

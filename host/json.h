@@ -37,6 +37,28 @@ typedef struct {
   unsigned flags;
 } json_result;
 
+enum { JSON_WINDOW = 4096 };
+
+// A stretch of the text whose stops are listed (see json_stops.h).
+typedef struct {
+  const char *at;
+  size_t size;
+  const uint16_t *next_stop;
+} json_window;
+
+// Scans one value after another in the same text. Its fields are its own.
+typedef struct {
+  const char *end;
+  json_result result;
+  json_window window;
+  uint16_t stops[JSON_WINDOW + 8];
+} json_scanner;
+
+void json_begin(json_scanner *s, const char *at, const char *end);
+
+// Like json_scan, for a value that lies at or after the last one.
+json_result json_next(json_scanner *s, const char *at, json_index *index);
+
 // Scans the one value at `at`, and appends its members to `index` unless that is NULL.
 // `*end` must be a NUL, unless the value is already known to be valid. The text is under 4 GB.
 json_result json_scan(const char *at, const char *end, json_index *index);

@@ -4,45 +4,25 @@
 
 #include "json.h"
 
-#if defined(__SSE2__) && !defined(COSMID_PORTABLE)
-#include <emmintrin.h>
-#define VECTOR_SIZE 16
-#endif
+#include "json_stops.h"
 
-typedef struct {
-  const char *start, *end;
-  json_result result;
-  bool escaped; // a string has had a backslash since this was cleared
-} scanner;
+// The scanner's speed rests on which of its steps are inlined.
+#define IN_LINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
 
-static const char *fault(scanner *s, const char *at, const char *error) {
+typedef json_scanner scanner;
+
+IN_LINE const char *fault(scanner *s, const char *at, const char *error) {
   s->result.stop = at;
   s->result.error = at == s->end ? "the text ends in the middle of a value" : error;
   return NULL;
 }
 
 // Minified text has no white space, so one comparison settles most calls.
-static inline const char *skip_space(const char *at) { return (unsigned char)*at > ' ' ? at : json_skip_space(at); }
-
-// Finds the next quote, backslash, control character or non-ASCII byte.
-static inline const char *skip_plain(const char *at, const char *end) {
-#ifdef VECTOR_SIZE
-  for (; end - at >= VECTOR_SIZE; at += VECTOR_SIZE) {
-    __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-    // Flipping bit 1 puts the quote just above the control characters; as signed bytes, non-ASCII is below them.
-    __m128i low = _mm_cmplt_epi8(_mm_xor_si128(bytes, _mm_set1_epi8(2)), _mm_set1_epi8(0x21));
-    unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(low, _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
-    if (found) return at + __builtin_ctz(found);
-  }
-#else
-  (void)end;
-#endif
-  while ((signed char)*at >= ' ' && *at != '"' && *at != '\\') at++;
-  return at;
-}
+IN_LINE const char *skip_space(const char *at) { return RARELY((unsigned char)*at <= ' ') ? json_skip_space(at) : at; }
 
 static const char *scan_escape(scanner *s, const char *at) {
-  s->escaped = true;
+  if (at[1] == '"') return at + 2; // every etag has two
   if (at[1] != 'u') return at[1] && strchr("\"\\/bfnrt", at[1]) ? at + 2 : fault(s, at + 1, "unknown escape");
   for (int i = 2; i < 6; i++) {
     char lower = (char)(at[i] | 0x20);
@@ -65,7 +45,8 @@ static const char *scan_utf8(scanner *s, const char *at) {
   return at + size;
 }
 
-static const char *scan_unusual_string(scanner *s, const char *at) {
+OUT_OF_LINE static const char *scan_any_string(scanner *s, const char *at) {
+  at = skip_plain(at + 1, s->end);
   while (*at != '"') {
     if (*at == '\\') at = scan_escape(s, at);
     else if ((unsigned char)*at >= 0x80) at = scan_utf8(s, at);
@@ -76,18 +57,13 @@ static const char *scan_unusual_string(scanner *s, const char *at) {
   return at + 1;
 }
 
-static inline const char *scan_string(scanner *s, const char *at) {
-  at = skip_plain(at + 1, s->end);
-  return *at == '"' ? at + 1 : scan_unusual_string(s, at);
-}
-
-static inline const char *scan_digits(scanner *s, const char *at) {
+IN_LINE const char *scan_digits(scanner *s, const char *at) {
   if (!is_digit(*at)) return fault(s, at, "expected a digit");
   while (is_digit(*at)) at++;
   return at;
 }
 
-static const char *scan_number(scanner *s, const char *start) {
+IN_LINE const char *scan_number(scanner *s, const char *start) {
   const char *at = start + (*start == '-');
   at = *at == '0' ? at + 1 : scan_digits(s, at);
   if (!at) return NULL;
@@ -108,61 +84,117 @@ static const char *scan_word(scanner *s, const char *at, const char *word) {
   return at;
 }
 
-static const char *scan_container(scanner *s, const char *at, int depth, json_index *index);
+// The state of one value's scan. No call that is not inlined may see it, so that it stays in registers.
+typedef struct {
+  scanner *scanner;
+  json_window window;
+  const char *start;
+  json_index *index;
+  size_t depth;
+  char close; // the bracket that ends the innermost container
+} walk;
 
-static inline const char *scan_value(scanner *s, const char *at, int depth, json_index *index) {
-  if (*at == '"') return scan_string(s, at);
-  if (is_digit(*at) || *at == '-') return scan_number(s, at);
-  if (*at == '{' || *at == '[') return scan_container(s, at, depth + 1, index);
-  return scan_word(s, at, *at == 't' ? "true" : *at == 'f' ? "false" : "null");
-}
+OUT_OF_LINE static void move_window(scanner *s, const char *at) { s->window = list_stops(s, at); }
 
-// Reads `"name":` and returns the start of the value.
-static inline const char *scan_name(scanner *s, const char *at, json_member *member) {
-  if (*at != '"') return fault(s, at, "expected a name in double quotes");
-  const char *after = scan_string(s, at);
-  if (!after) return NULL;
-  member->name = (uint32_t)(at - s->start);
-  member->name_size = (uint32_t)(after - at);
-  after = skip_space(after);
-  return *after == ':' ? skip_space(after + 1) : fault(s, after, "expected ':'");
-}
-
-// A member is noted before its value is read, so that the index of a cut text shows where it was cut.
-static inline json_member *note(scanner *s, json_index *index, json_member member, const char *value) {
-  if (index->count == index->capacity) {
-    index->items = grow(index->items, &index->capacity, index->count + 1, sizeof member);
+// A string that has an escape sets `flag`.
+IN_LINE const char *scan_string(walk *w, const char *at, unsigned flag) {
+  const char *after = skip_listed_string(&w->window, at);
+  if (!RARELY(!after)) return after;
+  if ((size_t)(at - w->window.at) >= w->window.size) {
+    move_window(w->scanner, at);
+    w->window = w->scanner->window;
   }
-  if (s->escaped) s->result.flags |= JSON_ESCAPED_NAMES;
-  member.value = (uint32_t)(value - s->start);
-  index->items[index->count] = member;
-  return &index->items[index->count++];
+  after = scan_any_string(w->scanner, at);
+  if (after && flag && memchr(at, '\\', (size_t)(after - at))) w->scanner->result.flags |= flag;
+  return after;
 }
 
-static const char *scan_container(scanner *s, const char *at, int depth, json_index *index) {
-  if (depth > JSON_MAX_DEPTH) return fault(s, at, "values are nested more than 256 deep");
-  const char close = *at == '{' ? '}' : ']';
-  at = skip_space(at + 1);
-  if (*at == close) return at + 1;
-  for (;;) {
-    json_member member = {0};
-    s->escaped = false;
-    const char *value = close == '}' ? scan_name(s, at, &member) : at;
-    if (!value) return NULL;
-    json_member *noted = index ? note(s, index, member, value) : NULL;
-    at = scan_value(s, value, depth, NULL);
-    if (!at) return NULL;
-    if (noted) noted->value_size = (uint32_t)(at - value);
-    at = skip_space(at);
-    if (*at == close) return at + 1;
-    if (*at != ',') return fault(s, at, close == '}' ? "expected ',' or '}'" : "expected ',' or ']'");
+IN_LINE const char *scan_scalar(walk *w, const char *at) {
+  if (is_digit(*at) || *at == '-') return scan_number(w->scanner, at);
+  return scan_word(w->scanner, at, *at == 't' ? "true" : *at == 'f' ? "false" : "null");
+}
+
+// Reads up to the value of a container's next member. A top-level member is noted before its value is read, so that
+// the index of a cut text shows where it was cut.
+IN_LINE const char *begin_member(walk *w, const char *at) {
+  const char *name = at;
+  const char *name_end = at;
+  if (w->close == '}') {
+    if (RARELY(*at != '"')) return fault(w->scanner, at, "expected a name in double quotes");
+    name_end = scan_string(w, at, w->depth == 1 ? JSON_ESCAPED_NAMES : 0);
+    if (RARELY(!name_end)) return NULL;
+    at = RARELY(*name_end != ':') ? json_skip_space(name_end) : name_end;
+    if (RARELY(*at != ':')) return fault(w->scanner, at, "expected ':'");
     at = skip_space(at + 1);
   }
+  json_index *index = w->index;
+  if (w->depth == 1 && index) {
+    if (RARELY(index->count == index->capacity)) {
+      index->items = grow(index->items, &index->capacity, index->count + 1, sizeof *index->items);
+    }
+    index->items[index->count++] =
+        (json_member){(uint32_t)(name - w->start), (uint32_t)(name_end - name), (uint32_t)(at - w->start), 0};
+  }
+  return at;
+}
+
+// After a value: leaves each container that ends here, and reads up to the next member, if there is one.
+IN_LINE const char *end_value(walk *w, const char *at, const char *outer) {
+  for (; w->depth > 0; w->close = outer[--w->depth], at++) {
+    if (w->depth == 1 && w->index) {
+      json_member *member = &w->index->items[w->index->count - 1];
+      member->value_size = (uint32_t)(at - w->start) - member->value;
+    }
+    if (RARELY(*at != ',')) at = skip_space(at);
+    if (*at == ',') return skip_space(at + 1);
+    if (*at != w->close) return fault(w->scanner, at, w->close == '}' ? "expected ',' or '}'" : "expected ',' or ']'");
+  }
+  return at;
+}
+
+IN_LINE const char *scan_value(walk *w, const char *at) {
+  char outer[JSON_MAX_DEPTH];
+  for (;;) {
+    bool has_opened = false;
+    if (*at == '"') {
+      at = scan_string(w, at, 0);
+    } else if (*at == '{' || *at == '[') {
+      if (RARELY(w->depth == JSON_MAX_DEPTH)) return fault(w->scanner, at, "values are nested more than 256 deep");
+      char close = *at == '{' ? '}' : ']';
+      at = skip_space(at + 1);
+      has_opened = *at != close;
+      if (has_opened) {
+        outer[w->depth++] = w->close;
+        w->close = close;
+      } else {
+        at++;
+      }
+    } else {
+      at = scan_scalar(w, at);
+    }
+    if (at && !has_opened) at = end_value(w, at, outer);
+    if (!at || w->depth == 0) return at;
+    at = begin_member(w, at);
+    if (RARELY(!at)) return NULL;
+  }
+}
+
+void json_begin(json_scanner *s, const char *at, const char *end) {
+  s->end = end;
+  s->window = (json_window){at, 0, s->stops};
+}
+
+json_result json_next(json_scanner *s, const char *at, json_index *index) {
+  walk w = {.scanner = s, .window = s->window, .start = at, .index = index};
+  s->result = (json_result){0};
+  const char *after = scan_value(&w, at);
+  if (after) s->result.stop = after;
+  s->window = w.window;
+  return s->result;
 }
 
 json_result json_scan(const char *at, const char *end, json_index *index) {
-  scanner s = {.start = at, .end = end};
-  const char *after = scan_value(&s, at, 0, index);
-  if (after) s.result.stop = after;
-  return s.result;
+  json_scanner s;
+  json_begin(&s, at, end);
+  return json_next(&s, at, index);
 }

@@ -11,10 +11,18 @@ json_view json_open(span value, json_index *index) {
 
 static span inside(span quoted) { return (span){quoted.at + 1, quoted.size - 2}; }
 
-static bool has_name(const json_view *view, size_t i, span name) {
+// Whether the text between the quotes is `text` as it stands. Names are too short for a call to memcmp to pay.
+static inline bool is_spelt(span quoted, span text) {
+  if (quoted.size != text.size + 2) return false;
+  for (size_t i = 0; i < text.size; i++) {
+    if (quoted.at[i + 1] != text.at[i] || text.at[i] == '\\') return false;
+  }
+  return true;
+}
+
+static inline bool has_name(const json_view *view, size_t i, span name) {
   span quoted = json_name(view, i);
-  if (view->flags & JSON_ESCAPED_NAMES) return json_string_is(quoted, name);
-  return quoted.size == name.size + 2 && span_equal(inside(quoted), name);
+  return view->flags & JSON_ESCAPED_NAMES ? json_string_is(quoted, name) : is_spelt(quoted, name);
 }
 
 span json_find(const json_view *view, span name) {
@@ -73,6 +81,7 @@ span json_unquote(span quoted, buffer *scratch) {
 }
 
 bool json_string_is(span quoted, span text) {
+  if (quoted.size <= text.size + 2) return is_spelt(quoted, text); // an escape is longer than what it stands for
   buffer scratch = {0};
   bool same = span_equal(json_unquote(quoted, &scratch), text);
   if (scratch.at) buffer_free(&scratch);

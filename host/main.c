@@ -28,7 +28,7 @@ static int load_embedded(lua_State *L) {
     return 1;
   }
   const char *chunk_name = lua_pushfstring(L, "=%s", file->path);
-  if (luaL_loadbufferx(L, (const char *)file->text, file->size, chunk_name, "t") != LUA_OK) return lua_error(L);
+  if (luaL_loadbufferx(L, (const char *)file->text, file->size, chunk_name, NULL) != LUA_OK) return lua_error(L);
   lua_pushstring(L, file->module);
   lua_call(L, 1, 1);
   return 1;

@@ -87,9 +87,13 @@ end
 ---@param scan cosmid.Scan one that has read its documents
 function conflicts.find(scan)
   local run, scope, classifier, waits_for = scan.run, scan.scope, scan.classifier, {}
+  if scan.distinct and not (scan.has_passed and scan.has_plain_new_id) then
+    return
+  end
+  run:create_indexes()
   scan.source.find(ids_to_look_for(scan), function(holder, position)
     local id = json.get(holder, "id")
-    if type(id) ~= "string" or not findings.wanting(run, scope, id)[1] then
+    if type(id) ~= "string" or not findings.is_wanted(run, scope, id) then
       return
     end
     local entity = classifier.claims:owner(holder)

@@ -3,14 +3,19 @@ local classify = require("cosmid.plan.classify")
 local codec = require("cosmid.native.codec")
 local conflicts = require("cosmid.plan.conflicts")
 local findings = require("cosmid.run.findings")
+local json = require("cosmid.native.json")
 local partition = require("cosmid.partition")
 local tenants = require("cosmid.run.tenants")
 
 local scan = {}
 
+local MAX_DISTINCT = 30000 -- documents held in memory; past that, the run's indexes take over
+
+---@alias cosmid.Visitor fun(doc: cosmid.Document, position: integer)
+
 ---What a scan needs of its source besides the documents.
 ---@class cosmid.Source
----@field find fun(next_id: (fun(): string?), visit: fun(doc: cosmid.Document, position: integer)) visits at least the documents with those ids
+---@field find fun(next_id: (fun(): string?), visit: cosmid.Visitor) visits at least the documents with those ids
 ---@field text_at? fun(position: integer, size: integer): string where a document can be had again for free
 
 ---@class cosmid.Scan
@@ -21,7 +26,10 @@ local scan = {}
 ---@field classifier cosmid.Classifier
 ---@field has_passed boolean whether some document has no row
 ---@field has_plain_new_id boolean whether such a document could hold a new id
+---@field distinct? table<string, boolean> every row's place and new place, while no two are the same
+---@field private distinct_count integer
 ---@field sieve? cosmid.native.Sieve none where every document must be visited
+---@field private keeps_bodies boolean
 ---@field private job cosmid.Job
 ---@field private passed table<cosmid.Entity, integer>
 ---@field private watch? fun(doc: cosmid.Document, key?: string): cosmid.Finding?
@@ -39,7 +47,28 @@ function scan.new(job, container, entities, source)
   self.classifier = classify.new(job.model, entities, container)
   self.watch = job.watcher and job.watcher:watch(self)
   self.sieve = not (self.watch or job.readings) and self.classifier.claims.sieve or nil
+  self.keeps_bodies = job.run.path ~= nil or not source.text_at
+  if container then
+    job.run:create_indexes() -- one of them drops a document that is read twice
+  else
+    self.distinct, self.distinct_count = {}, 0
+  end
   return self
+end
+
+---Most exports have no conflict. While that is plain to see, they are spared the search for one.
+---@private
+---@param key? string
+---@param id? string
+---@param new_id? string
+function Scan:note_places(key, id, new_id)
+  local distinct = self.distinct --[[@as table<string, boolean>]]
+  local place, new_place = key and id and key .. id, key and key .. (new_id or id or "")
+  if not place or distinct[place] or distinct[new_place] or self.distinct_count == MAX_DISTINCT then
+    self.distinct = nil
+  else
+    distinct[place], distinct[new_place], self.distinct_count = true, true, self.distinct_count + 1
+  end
 end
 
 ---@param entity cosmid.Entity
@@ -52,6 +81,28 @@ end
 function Scan:pass_all(counts)
   for i, count in ipairs(counts) do
     self:pass(self.classifier.claims.entities[i], count)
+  end
+end
+
+---@private
+---@param doc cosmid.Document
+---@param position integer
+---@param entity? cosmid.Entity
+---@param key? string
+---@param finding cosmid.Finding
+function Scan:record(doc, position, entity, key, finding)
+  local id, new_id = json.get(doc, "id"), finding.new_id
+  id = type(id) == "string" and id or nil
+  if new_id then
+    finding.reason = key and partition.is_valid(key) and finding.reason or "partition_value"
+    self.has_plain_new_id = self.has_plain_new_id or not codec.is_marked(new_id)
+  end
+  if self.distinct then
+    self:note_places(key, id, new_id)
+  end
+  local document = findings.add(self.run, self.scope, entity, key, id, position, json.size(doc), finding)
+  if new_id and self.keeps_bodies then
+    findings.add_bodies(self.run, document, doc, finding)
   end
 end
 
@@ -68,23 +119,11 @@ function Scan:visit(doc, position)
   local entity, finding = classifier:classify(doc)
   local key = (finding or self.watch) and classifier:partition_key(doc, entity) or nil
   finding = self.watch and self.watch(doc, key) or finding
-  if not finding then
+  if finding then
+    self:record(doc, position, entity, key, finding)
+  else
     self.passed[entity] = (self.passed[entity] or 0) + 1
-    return
-  elseif finding.new_id and not partition.is_valid(key) then
-    finding.reason = "partition_value"
   end
-  self.has_plain_new_id = self.has_plain_new_id or finding.new_id ~= nil and not codec.is_marked(finding.new_id)
-  findings.add(
-    self.run,
-    self.scope,
-    entity,
-    key,
-    doc,
-    position,
-    finding,
-    self.run.path ~= nil or not self.source.text_at
-  )
 end
 
 ---The document of a row that has a new id.
@@ -108,7 +147,7 @@ function Scan:finish(kind)
     self.has_passed = self.has_passed or (self.passed[entity] or 0) > 0
   end
   conflicts.find(self)
-  self.scope.scan = kind
+  self.scope.scan, self.distinct = kind, nil
   tenants.save_scope(self.run, self.scope)
 end
 

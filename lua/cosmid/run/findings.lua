@@ -1,5 +1,4 @@
 -- What a plan found: one row for each document that is not plainly ok.
-local json = require("cosmid.native.json")
 local reasons = require("cosmid.reasons")
 
 local findings = {}
@@ -31,22 +30,28 @@ local INSERT = [[
 ---@param scope cosmid.Scope
 ---@param entity? cosmid.Entity
 ---@param key? string
----@param doc cosmid.Document
+---@param id? string
 ---@param position integer
+---@param size integer
 ---@param finding cosmid.Finding
----@param keep_body boolean
-function findings.add(run, scope, entity, key, doc, position, finding, keep_body)
-  local status, id = reasons.by_code[finding.reason].status, json.get(doc, "id")
+---@return integer document
+function findings.add(run, scope, entity, key, id, position, size, finding)
+  local status = reasons.by_code[finding.reason].status
   -- stylua: ignore
   local _, document = run.db:run(
-    INSERT, scope.scope, scope.container or entity and entity.container, entity and entity.name, key,
-    type(id) == "string" and id or nil, position, json.size(doc), status, finding.reason, finding.detail,
-    finding.new_id, status == "rewrite" and "planned" or nil
+    INSERT, scope.scope, scope.container or entity and entity.container, entity and entity.name, key, id, position,
+    size, status, finding.reason, finding.detail, finding.new_id, status == "rewrite" and "planned" or nil
   )
-  if finding.new_id and keep_body then
-    local sql = "INSERT OR REPLACE INTO bodies (document, old, new, is_transformed, expires_at) VALUES (?, ?, ?, ?, ?)"
-    run.db:run(sql, document, doc, finding.new_body, finding.is_transformed, finding.expires_at)
-  end
+  return document
+end
+
+---@param run cosmid.Run
+---@param document integer
+---@param doc cosmid.Document
+---@param finding cosmid.Finding
+function findings.add_bodies(run, document, doc, finding)
+  local sql = "INSERT OR REPLACE INTO bodies (document, old, new, is_transformed, expires_at) VALUES (?, ?, ?, ?, ?)"
+  run.db:run(sql, document, doc, finding.new_body, finding.is_transformed, finding.expires_at)
 end
 
 ---@param run cosmid.Run
@@ -101,10 +106,11 @@ local SAME_PLACE = [[
   (holder.partition_key IS NULL OR holder.partition_key = mover.partition_key)
   AND (holder.container IS NULL OR holder.container = mover.container)]]
 
-local HELD_IDS = [[
+local WANTED_IDS = [[
   SELECT DISTINCT mover.new_id FROM documents mover
-  WHERE mover.scope = ?2 AND mover.new_id > ?1 AND mover.new_id IS NOT NULL AND mover.new_id != mover.id AND (?3 OR EXISTS (
-    SELECT 1 FROM documents holder WHERE holder.scope = ?2 AND holder.id = mover.new_id AND ]] .. SAME_PLACE .. [[))
+  WHERE mover.scope = ?2 AND mover.new_id > ?1 AND mover.new_id IS NOT NULL AND mover.new_id != mover.id
+    AND (?3 OR EXISTS (
+      SELECT 1 FROM documents holder WHERE holder.scope = ?2 AND holder.id = mover.new_id AND ]] .. SAME_PLACE .. [[))
   ORDER BY mover.new_id LIMIT 1000]]
 
 ---Iterates over the new ids that a listed document holds or, with `all`, over all of them.
@@ -113,20 +119,28 @@ local HELD_IDS = [[
 ---@param all boolean
 ---@return fun(): { new_id: string }?
 function findings.wanted_ids(run, scope, all)
-  return run:rows("new_id", HELD_IDS, scope.scope, all)
+  return run:rows("new_id", WANTED_IDS, scope.scope, all)
+end
+
+local WANTING = "SELECT * FROM documents INDEXED BY documents_by_new_id WHERE scope = ?1 AND new_id = ?2 AND id != ?2"
+local WANTING_ANYWHERE, WANTING_IN_PARTITION = WANTING .. " LIMIT 1", WANTING .. " AND partition_key = ?3"
+
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param id string
+---@return boolean
+function findings.is_wanted(run, scope, id)
+  return run.db:one(WANTING_ANYWHERE, scope.scope, id) ~= nil
 end
 
 ---The rows that want to move to an id.
 ---@param run cosmid.Run
 ---@param scope cosmid.Scope
 ---@param id string
----@param key? string
+---@param key? string none stands for any partition
 ---@return cosmid.Row[]
 function findings.wanting(run, scope, id, key)
-  local sql = [[
-    SELECT * FROM documents INDEXED BY documents_by_new_id
-    WHERE scope = ?1 AND new_id = ?2 AND id != ?2 AND (?3 IS NULL OR partition_key = ?3)]]
-  return run.db:all(sql, scope.scope, id, key)
+  return run.db:all(key and WANTING_IN_PARTITION or WANTING, scope.scope, id, key)
 end
 
 ---@param run cosmid.Run
@@ -140,21 +154,22 @@ function findings.at(run, scope, id, key, position)
   return run.db:one(sql, scope.scope, id, key, position)
 end
 
+local MARK_CONTESTED = [[
+  WITH shared AS (
+    SELECT new_id FROM documents WHERE scope = ?1 AND new_id IS NOT NULL GROUP BY new_id HAVING count(*) > 1
+  ), rivals AS (
+    SELECT document, count(*) OVER (PARTITION BY new_id, container, partition_key) count
+    FROM documents INDEXED BY documents_by_new_id
+    WHERE scope = ?1 AND new_id IN shared AND status != 'ok'
+  )
+  UPDATE documents SET status = 'conflict', reason = 'contested', detail = NULL, state = NULL
+  WHERE document IN (SELECT document FROM rivals WHERE count > 1) AND status != 'conflict']]
+
 ---Makes conflicts of the documents that want the same id as another.
 ---@param run cosmid.Run
 ---@param scope cosmid.Scope
 function findings.mark_contested(run, scope)
-  run.db:run(
-    [[
-    UPDATE documents INDEXED BY documents_by_new_id
-    SET status = 'conflict', reason = 'contested', detail = NULL, state = NULL
-    WHERE scope = ?1 AND status IN ('rewrite', 'blocked') AND new_id IS NOT NULL AND (new_id, container, partition_key) IN (
-      SELECT new_id, container, partition_key FROM documents INDEXED BY documents_by_new_id
-      WHERE scope = ?1 AND status != 'ok' AND new_id IN (
-        SELECT new_id FROM documents WHERE scope = ?1 AND new_id IS NOT NULL GROUP BY new_id HAVING count(*) > 1)
-      GROUP BY new_id, container, partition_key HAVING count(*) > 1)]],
-    scope.scope
-  )
+  run.db:run(MARK_CONTESTED, scope.scope)
 end
 
 ---@param run cosmid.Run

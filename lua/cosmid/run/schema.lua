@@ -64,8 +64,6 @@ CREATE TABLE documents (
   problem TEXT,              -- a reason: why apply or revert could not go on with it
   problem_detail TEXT
 );
-CREATE UNIQUE INDEX documents_by_id ON documents (scope, id, partition_key, position);
-CREATE INDEX documents_by_new_id ON documents (scope, new_id) WHERE new_id IS NOT NULL;
 
 -- Apart from `documents`, so that a change of state rewrites few pages.
 CREATE TABLE bodies (
@@ -78,7 +76,18 @@ CREATE TABLE bodies (
   twin_position INTEGER
 );
 
-CREATE TABLE shards (shard INTEGER NOT NULL, shards INTEGER NOT NULL, is_done INTEGER NOT NULL, PRIMARY KEY (shard, shards));
+CREATE TABLE shards (
+  shard INTEGER NOT NULL,
+  shards INTEGER NOT NULL,
+  is_done INTEGER NOT NULL,
+  PRIMARY KEY (shard, shards)
+);
+]]
+
+-- A file always has these. A temporary run gets them when it first needs them.
+schema.INDEXES = [[
+CREATE UNIQUE INDEX IF NOT EXISTS documents_by_id ON documents (scope, id, partition_key, position);
+CREATE INDEX IF NOT EXISTS documents_by_new_id ON documents (scope, new_id, partition_key) WHERE new_id IS NOT NULL;
 ]]
 
 return schema
