@@ -131,6 +131,10 @@ function commands.delete(arguments)
   return writer.delete(container_of(arguments), arguments.partition_key, arguments.id)
 end
 
+function commands.swap(arguments)
+  return writer.swap(container_of(arguments), arguments.before, arguments.document)
+end
+
 function commands.ranges(arguments)
   return each_as(container_of(arguments).ranges.live, function(range)
     return { id = range.id, min = Ranges.bound_text(range.min), max = Ranges.bound_text(range.max) }

@@ -15,6 +15,22 @@ function writer.store(container, operation, text)
   transaction:commit()
 end
 
+-- Replaces a document, or without `text` deletes it, only if its stored text is still `before`. Says whether it was.
+function writer.swap(container, before, text)
+  local old = Transaction.parse(container, before)
+  local transaction = Transaction.begin(container, old.key)
+  local stored = transaction:find(old.id)
+  if not stored or container.store:text(stored) ~= before then
+    return false
+  elseif text then
+    transaction:replace(stored, (Transaction.parse(container, text)))
+  else
+    transaction:delete(stored)
+  end
+  transaction:commit()
+  return true
+end
+
 -- Deletes a document, and says whether it was there. `key` is a list of values, or the JSON text of one.
 function writer.delete(container, key, id)
   local text = type(key) == "string" and key or json.encode(key)

@@ -129,6 +129,10 @@ function Simulator:put(database, container, text)
   self:call_on("put", database, container, { document = text })
 end
 
+function Simulator:swap(database, container, before, text)
+  return self:call_on("swap", database, container, { before = before, document = text })
+end
+
 function Simulator:delete(database, container, partition_key, id)
   return self:call_on("delete", database, container, { partition_key = partition_key, id = id })
 end

@@ -2,6 +2,7 @@
 local failure = require("cosmid.failure")
 local fleet = require("cosmid.fleet")
 local hold = require("cosmid.apply.hold")
+local moves = require("cosmid.run.moves")
 local progress = require("cosmid.progress")
 local shards = require("cosmid.run.shards")
 local system = require("cosmid.native.system")
@@ -15,8 +16,10 @@ local applier = {}
 ---@return cosmid.Scope[] scopes those with something to do
 ---@return integer count
 local function open_work(tenant, direction)
-  local is_open =
-    { moving = true, reverting = true, [direction.waiting[1]] = true, [direction.waiting[2] or "moving"] = true }
+  local is_open = { moving = true, reverting = true }
+  for _, state in ipairs(direction.waiting) do
+    is_open[state] = true
+  end
   local has_work, scopes, count = {}, {}, 0
   for _, bucket in ipairs(tenant.buckets) do
     if is_open[bucket.state] then
@@ -24,7 +27,9 @@ local function open_work(tenant, direction)
     end
   end
   for _, scope in ipairs(tenant.scopes) do
-    scopes[#scopes + 1] = has_work[scope.scope] and scope or nil
+    if has_work[scope.scope] then
+      table.insert(scopes, scope)
+    end
   end
   return scopes, count
 end
@@ -48,6 +53,26 @@ local function check_options(picked, direction, options)
   end
 end
 
+---@param run cosmid.Run
+---@param tenant cosmid.TenantTally
+---@param direction cosmid.Direction
+---@param options cosmid.Options
+local function move_tenant(run, tenant, direction, options)
+  local scopes = open_work(tenant, direction)
+  if tenant.entry.file then
+    require("cosmid.apply.export")(run, tenant, options.out)
+  elseif scopes[1] then
+    require("cosmid.apply.live")(run, tenant, scopes, direction, options)
+  end
+  -- What kept a document from going the other way no longer matters: it is on the side that is wanted now.
+  for _, bucket in ipairs(tenant.buckets) do
+    local is_settled = (bucket.state == "moved") ~= direction.is_backward
+    if bucket.is_problem == 1 and is_settled then
+      moves.clear_problems(run, bucket.scope, bucket.state)
+    end
+  end
+end
+
 ---@class cosmid.Applied
 ---@field held integer tenants that an open decision held back
 ---@field failed integer
@@ -55,45 +80,55 @@ end
 ---@param run cosmid.Run
 ---@param direction cosmid.Direction
 ---@param options cosmid.Options
+---@return cosmid.TenantTally[] going
+---@return integer held
+local function choose_tenants(run, direction, options)
+  local all = tally.tenants(run)
+  local picked, is_held, going, held = fleet.pick(all, options.only), {}, {}, 0
+  check_options(picked, direction, options)
+  if not (direction.is_backward or options.partial) then
+    is_held = hold.tenants(all)
+  end
+  for _, tenant in ipairs(picked) do
+    if is_held[tenant] then
+      held = held + 1
+    elseif tenant.is_planned then
+      table.insert(going, tenant)
+    end
+  end
+  return going, held
+end
+
+---@param run cosmid.Run
+---@param direction cosmid.Direction
+---@param options cosmid.Options
 ---@return cosmid.Applied
 function applier.run(run, direction, options)
-  local all = tally.tenants(run)
-  local picked, going, result = fleet.pick(all, options.only), {}, { held = 0, failed = 0 }
-  local held = not (direction.is_backward or options.partial) and hold.tenants(all) or {}
-  check_options(picked, direction, options)
+  local going, held = choose_tenants(run, direction, options)
   progress.start(direction.sending)
-  for _, tenant in ipairs(picked) do
-    result.held = result.held + (held[tenant] and 1 or 0)
-    if tenant.is_planned and not held[tenant] then
-      going[#going + 1] = tenant
-      progress.expect(select(2, open_work(tenant, direction)) / (options.shard and options.shard.count or 1))
-    end
+  for _, tenant in ipairs(going) do
+    local _, count = open_work(tenant, direction)
+    progress.expect(count / (options.shard and options.shard.count or 1))
   end
   if options.shard then
     shards.record(run, options.shard, false)
   end
 
+  local failed = 0
   system.catch_interrupt()
   local ok, problem = xpcall(fleet.each, failure.trace, going, function(tenant)
-    local scopes = open_work(tenant, direction)
-    if tenant.entry.file then
-      require("cosmid.apply.export")(run, tenant, options.out)
-    elseif scopes[1] then
-      require("cosmid.apply.live")(run, tenant, scopes, direction, options)
-    end
+    move_tenant(run, tenant, direction, options)
   end, function(tenant)
-    result.failed = result.failed + (tenant.error and 1 or 0)
+    failed = failed + (tenant.error and 1 or 0)
     tenants.save(run, tenant)
   end)
   progress.stop()
 
-  local is_whole = ok
-    and result.failed + result.held == 0
-    and not (system.was_interrupted() or options.only or options.partition)
   if options.shard then
-    shards.record(run, options.shard, is_whole)
+    local is_cut_short = not ok or system.was_interrupted() or failed + held > 0
+    shards.record(run, options.shard, not (is_cut_short or options.only or options.partition))
   end
-  if ok or failure.is(problem) and not problem.is_fatal then
+  if ok or (failure.is(problem) and not problem.is_fatal) then
     run:commit()
   end
   if not ok then
@@ -101,7 +136,7 @@ function applier.run(run, direction, options)
   elseif system.was_interrupted() then
     failure.raise("interrupted. The batches in flight have ended; run the same %s command to go on", direction.command)
   end
-  return result
+  return { held = held, failed = failed }
 end
 
 return applier

@@ -1,7 +1,8 @@
 -- Carries one partition's batch of moves through, whatever other writers and the network do meanwhile.
 --
 -- Every write is conditional, so sending one again is always safe. Whenever a write fails or its reply is lost, both
--- ids are read, and each move is found done, found gone, or brought up to date and sent again.
+-- ids are read, and each move is found done, found gone, or brought up to date and sent again. No refusal proves that
+-- nothing was written: when a reused connection dies, libcurl sends the request again and shows only the last reply.
 local charges = require("cosmid.cosmos.charges")
 local directions = require("cosmid.apply.directions")
 local findings = require("cosmid.run.findings")
@@ -10,17 +11,13 @@ local json = require("cosmid.native.json")
 local moves = require("cosmid.run.moves")
 local operation = require("cosmid.cosmos.container").operation
 local progress = require("cosmid.progress")
-local replies = require("cosmid.cosmos.replies")
+local refusals = require("cosmid.apply.refusals")
 local reshape = require("cosmid.plan.reshape")
 local tasks = require("cosmid.tasks")
 
 local courier = {}
 
-local ATTEMPTS = 12
-
--- How many of its attempts a refusal costs a move. A race passes; a clash of unique keys, also 409, does not.
-local STRIKES = { [404] = 1, [412] = 1, [409] = 4 }
-local PASSING = { [410] = true, [429] = true, [449] = true }
+local MAX_SETBACKS = 12 -- for one batch, that are no one document's fault
 
 ---@class cosmid.Courier
 ---@field run cosmid.Run
@@ -57,31 +54,34 @@ function Courier:give_up(move, problem)
 end
 
 ---@private
----@param move cosmid.Move
----@param step cosmid.Step
+---@param doc cosmid.Document
+---@param id string
+---@param expires_at? integer
 ---@return string
-function Courier:body_for(move, step)
-  local body, expires_at = step.body, move.bodies.expires_at
+function Courier:body_for(doc, id, expires_at)
   if expires_at then
     local left = expires_at - os.time() - self.container.account.clock_offset
-    body = reshape.with(body, "ttl", ("%d"):format(math.max(left, 1)))
+    doc = reshape.with(doc, "ttl", ("%d"):format(math.max(left, 1)))
   end
-  return reshape.for_writing(body, step.to)
+  return reshape.for_writing(doc, id)
 end
 
 ---The delete comes first, so that the create does not clash with it on a unique key.
+---@private
 ---@param step cosmid.Step
 ---@param body string
 ---@return string first
 ---@return string? second the last of them writes the document
-local function operations_for(step, body)
-  local etag = assert(step.etag, "a write without an etag")
+function Courier:operations_for(step, body)
   if step.from == step.to then
-    return operation.replace(step.to, etag, body)
+    return operation.replace(step.to, step.etag, body)
+  elseif step.replaces then
+    return operation.delete(step.from, step.etag), operation.replace(step.to, step.replaces, body)
+  elseif step.restores then
+    local twin = self:body_for(step.restores, step.from, step.twin_expires_at)
+    return operation.replace(step.from, step.etag, twin), operation.create(body)
   end
-  local leave = step.restores and operation.replace(step.from, etag, reshape.for_writing(step.restores, step.from))
-  local arrive = step.replaces and operation.replace(step.to, step.replaces, body)
-  return leave or operation.delete(step.from, etag), arrive or operation.create(body)
+  return operation.delete(step.from, step.etag), operation.create(body)
 end
 
 ---@private
@@ -91,20 +91,46 @@ end
 function Courier:send(batch)
   local key, operations, owners, bytes = batch[1].partition_key, {}, {}, 0
   for _, move in ipairs(batch) do
-    local step = self.direction.step(move)
-    local body = self:body_for(move, step)
+    local step = self.direction.step(self.classifier, move)
+    local body = self:body_for(step.body, step.to, step.expires_at)
+    assert(step.etag, "a write without an etag")
     move.was_sent, bytes = true, bytes + #body
     if step.source and ids.is_stranded(step.from) then -- it travels alone
       local outcome = self.container:replace_by_rid(key, step.source, step.etag, body)
-      outcome.culprit = outcome.state == "failed" and STRIKES[outcome.status] and 1 or nil
+      outcome.culprit = refusals.is_race(outcome.status) and 1 or nil
       return outcome, batch
     end
-    local first, second = operations_for(step, body)
-    local count = #operations
-    operations[count + 1], owners[count + 1] = first, move
-    operations[count + 2], owners[count + 2] = second, second and move
+    local first, second = self:operations_for(step, body)
+    operations[#operations + 1], owners[#owners + 1] = first, move
+    if second then
+      operations[#operations + 1], owners[#owners + 1] = second, move
+    end
   end
   return self.container:batch(key, operations, charges.moves(#batch, bytes)), owners
+end
+
+---@private
+---@param outcome cosmid.Outcome
+---@param owners cosmid.Move[]
+function Courier:finish_all(outcome, owners)
+  for i, move in ipairs(owners) do
+    if owners[i + 1] ~= move then
+      local etag = outcome.results[i].eTag
+      self:finish(move, self.direction.done, type(etag) == "string" and etag or nil)
+    end
+  end
+end
+
+---Whether the document at a step's new id can be the result of that step.
+---@param move cosmid.Move
+---@param step cosmid.Step
+---@param target cosmid.Document
+---@return boolean
+local function may_be_ours(move, step, target)
+  if step.replaces then -- a twin that is unchanged, or that we never wrote to, is not the result of our merge
+    return move.was_sent == true and json.get(target, "_etag") ~= step.replaces
+  end
+  return true
 end
 
 ---Whether a move is over, judging by what its two ids hold now. If so, that is recorded.
@@ -115,27 +141,27 @@ end
 ---@param target? cosmid.Document
 ---@return boolean
 function Courier:conclude(move, step, source, target)
-  local stays = step.from == step.to or step.restores -- then the move does not free the id that it leaves
-  if source and (not stays or json.get(source, "_etag") == step.etag) then
+  local frees_its_id = step.from ~= step.to and not step.restores
+  if source and (frees_its_id or json.get(source, "_etag") == step.etag) then
     return false
   end
-  -- A twin that is unchanged, or that we never wrote to, is not the result of our merge.
-  local may_be_ours = target and (not step.replaces or move.was_sent and json.get(target, "_etag") ~= step.replaces)
-  if may_be_ours and directions.holds(target, json.text(step.body), move.bodies.expires_at) then
-    self:finish(move, self.direction.done, json.get(target, "_etag"))
-  elseif
-    may_be_ours
-    and move.was_sent
-    and not (step.restores and source)
-    and self.direction.has_arrived(self.classifier, move, target)
-  then
-    self:finish(move, self.direction.done) -- and edited since, so its etag must be read again
-  elseif not source then
+  if target and may_be_ours(move, step, target) then
+    if directions.holds(target, json.text(step.body), step.expires_at) then
+      self:finish(move, self.direction.done, json.get(target, "_etag"))
+      return true
+    end
+    local lacks_twin = source
+      and step.restores
+      and not directions.holds(source, json.text(step.restores), step.twin_expires_at)
+    if move.was_sent and not lacks_twin and self.direction.has_arrived(self.classifier, move, target) then
+      self:finish(move, self.direction.done) -- and edited since, so its etag must be read again
+      return true
+    end
+  end
+  if not source then
     self:finish(move, "gone")
-  else
-    return false
   end
-  return true
+  return not source
 end
 
 ---Reads both ids of each move, and records those that are over.
@@ -144,20 +170,31 @@ end
 ---@return cosmid.Move[] open the others
 ---@return table<string, cosmid.Document> found by id
 function Courier:settle(batch, after)
-  local wanted, open = {}, {}
-  for _, move in ipairs(batch) do
+  local steps, wanted, open = {}, {}, {}
+  for i, move in ipairs(batch) do
     move.bodies = move.bodies or findings.bodies(self.run, move.document)
-    table.move({ move.id, move.new_id }, 1, 2, #wanted + 1, wanted)
+    steps[i] = self.direction.step(self.classifier, move)
+    -- In this order, a write that lands between two reads cannot hide the document from both.
+    table.insert(wanted, steps[i].from)
+    table.insert(wanted, steps[i].to)
   end
   local found = self.container:lookup_current(batch[1].partition_key, wanted, after)
-  for _, move in ipairs(batch) do
-    local step = self.direction.step(move)
-    open[#open + 1] = not self:conclude(move, step, found[step.from], found[step.to]) and move or nil
+  for i, move in ipairs(batch) do
+    if not self:conclude(move, steps[i], found[steps[i].from], found[steps[i].to]) then
+      table.insert(open, move)
+    end
   end
   return open, found
 end
 
----Settles the moves, and puts what is left through the rules again.
+---@param a cosmid.Bodies
+---@param b cosmid.Bodies
+---@return boolean
+local function are_same(a, b)
+  return a.old == b.old and a.new == b.new and a.twin == b.twin
+end
+
+---Settles the moves, puts what is left through the rules again, and records any intent that is new.
 ---@private
 ---@param batch cosmid.Move[]
 ---@param after? cosmid.Reply
@@ -166,18 +203,18 @@ function Courier:reconsider(batch, after)
   local open, found = self:settle(batch, after)
   local ready, has_new_intent = {}, false
   for _, move in ipairs(open) do
-    local step, before, etag = self.direction.step(move), move.bodies, move.etag
+    local step, bodies, etag = self.direction.step(self.classifier, move), move.bodies, move.etag
     local holder = step.from ~= step.to and found[step.to] or nil
     local problem = self.direction.refresh(self.classifier, move, found[step.from], holder)
     if problem then
       self:give_up(move, problem)
     else
-      ready[#ready + 1] = move
-    end
-    if not problem and (move.bodies.old ~= before.old or move.bodies.twin ~= before.twin or move.etag ~= etag) then
-      findings.save_bodies(self.run, move.document, move.bodies)
-      moves.record(self.run, move, self.direction.sending, move.etag)
-      has_new_intent = true
+      table.insert(ready, move)
+      if move.is_stale or move.etag ~= etag or not are_same(move.bodies, bodies) then
+        findings.save_bodies(self.run, move.document, move.bodies)
+        moves.record(self.run, move, self.direction.sending, move.etag)
+        move.is_stale, has_new_intent = false, true
+      end
     end
   end
   if has_new_intent then
@@ -186,80 +223,55 @@ function Courier:reconsider(batch, after)
   return ready
 end
 
----@param outcome cosmid.Outcome
----@return string
-local function describe_refusal(outcome)
-  if outcome.status == 409 then
-    return "409: it clashes with another document on a unique key"
-  elseif STRIKES[outcome.status] then
-    return outcome.status .. ": another writer keeps changing it"
-  end
-  return outcome.culprit and ("status %d/%d"):format(outcome.status, replies.substatus(outcome.reply))
-    or replies.explain(outcome.reply, false, true)
-end
-
----Whether the service refused the request for something in it, without saying what.
----@param outcome cosmid.Outcome
----@return boolean
-local function blames_content(outcome)
-  return outcome.status == 400
-    or outcome.status == 413
-    or outcome.status == 403 and replies.substatus(outcome.reply) == 1014
-end
-
+---Goes on after one move was refused: it is dropped once it has too many strikes, and the others go again.
 ---@private
 ---@param batch cosmid.Move[]
 ---@param outcome cosmid.Outcome
----@param culprit? cosmid.Move
+---@param culprit cosmid.Move
 ---@return cosmid.Move[] ready
 function Courier:recover(batch, outcome, culprit)
+  if culprit.strikes then
+    tasks.back_off(math.min(culprit.strikes, 3))
+  end
+  culprit.strikes = (culprit.strikes or 0) + refusals.strikes(outcome)
   local ready = {}
-  for _, move in ipairs(self:reconsider(batch, outcome.state == "failed" and outcome.reply or nil)) do
-    move.strikes = (move.strikes or 0) + (move == culprit and (STRIKES[outcome.status] or ATTEMPTS) or 0)
-    if move.strikes >= ATTEMPTS then
-      self:give_up(move, { reason = "refused", detail = describe_refusal(outcome) })
+  for _, move in ipairs(self:reconsider(batch, outcome.reply)) do
+    if move == culprit and culprit.strikes >= refusals.MAX_STRIKES then
+      self:give_up(move, { reason = "refused", detail = refusals.describe(outcome) })
     else
-      ready[#ready + 1] = move
+      table.insert(ready, move)
     end
   end
   return ready
 end
 
----@param batch cosmid.Move[] of one partition, with their intent recorded
+---@param batch cosmid.Move[] of one partition; each is stale, or has its intent recorded
 function Courier:deliver(batch)
-  local is_stale = false
+  local has_stale = false
   for _, move in ipairs(batch) do
     move.bodies = move.bodies or findings.bodies(self.run, move.document)
-    is_stale = is_stale or move.problem ~= nil or move.state == "reverted" or move.state == "moved" and not move.etag
+    has_stale = has_stale or move.is_stale
   end
-  batch = is_stale and self:reconsider(batch) or batch
+  if has_stale then
+    batch = self:reconsider(batch)
+  end
   local setbacks = 0
   while batch[1] do
     local outcome, owners = self:send(batch)
     if outcome.state == "committed" then
-      for i, move in ipairs(owners) do
-        if owners[i + 1] ~= move then
-          local etag = outcome.results[i].eTag
-          self:finish(move, self.direction.done, type(etag) == "string" and etag or nil)
-        end
-      end
-      return
-    end
-    local is_passing = outcome.state == "uncertain"
-      or outcome.culprit and (PASSING[outcome.status] or replies.is_uncertain(outcome.status))
-    local culprit = not is_passing and (owners[outcome.culprit] or blames_content(outcome) and batch[1]) or nil
-    setbacks = setbacks + (culprit and 0 or 1)
-    if not (culprit or is_passing) or setbacks > ATTEMPTS then
+      return self:finish_all(outcome, owners)
+    elseif refusals.is_passing(outcome) and setbacks < MAX_SETBACKS then
+      setbacks = setbacks + 1
+      tasks.back_off(setbacks)
+      batch = self:reconsider(batch)
+    elseif refusals.is_passing(outcome) or not (outcome.culprit or refusals.blames_content(outcome)) then
       self.container:fail(outcome.reply, "writing to")
-    elseif culprit and not outcome.culprit and batch[2] then
-      self:deliver(table.move(batch, 1, #batch // 2, 1, {}))
-      batch = table.move(batch, #batch // 2 + 1, #batch, 1, {})
-    else
-      local delay = culprit and math.min(culprit.strikes or 0, 3) or setbacks
-      if delay > 0 then
-        tasks.back_off(delay)
-      end
-      batch = self:recover(batch, outcome, culprit)
+    elseif outcome.culprit or #batch == 1 then
+      batch = self:recover(batch, outcome, owners[outcome.culprit or 1])
+    else -- the service did not say which document, so try each half
+      local half = #batch // 2
+      self:deliver(table.move(batch, 1, half, 1, {}))
+      batch = table.move(batch, half + 1, #batch, 1, {})
     end
   end
 end

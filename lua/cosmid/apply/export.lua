@@ -18,22 +18,25 @@ local function output_path(run, tenant, out)
   if tenant.name ~= "" and tenant.name:find("[/%c]") then
     failure.raise("its name cannot be a file's")
   end
-  local path = tenant.name == "" and out
-    or ("%s/%s.%s"):format(out, tenant.name, tenant.entry.file:match("%.(%w+)$") or "json")
-  local existing, precious = system.stat(path), { run.path }
-  for _, other in ipairs(existing and tenants.all(run) or {}) do
-    precious[#precious + 1] = other.export
+  local path = out
+  if tenant.name ~= "" then
+    path = ("%s/%s.%s"):format(out, tenant.name, tenant.entry.file:match("%.(%w+)$") or "json")
   end
-  for _, other in ipairs(existing and precious or {}) do
-    if (system.stat(other) or {}).identity == existing.identity then
-      failure.raise(
-        "--out %s is the plan's own %s. Choose another name",
-        path,
-        other == run.path and "run file" or "input"
-      )
+  local existing = system.stat(path)
+  if not existing then
+    return path
+  end
+  local function refuse_if_same(other, what)
+    local found = other and system.stat(other)
+    if found and found.identity == existing.identity then
+      failure.raise("--out %s is the plan's own %s. Choose another name", path, what)
     end
   end
-  if existing and (not existing.is_regular or path:find("^/dev/std")) then
+  refuse_if_same(run.path, "run file")
+  for _, other in ipairs(tenants.all(run)) do
+    refuse_if_same(other.export, "input")
+  end
+  if not existing.is_regular or path:find("^/dev/std") then
     failure.raise("--out %s is not a regular file", path)
   end
   return path
@@ -48,7 +51,10 @@ end
 ---@return integer to
 local function with_separator(input, copied, from, to)
   local before = input:slice(math.max(copied, from - LOOK_AROUND), from):match(",%s*$")
-  return from - #(before or ""), to + #(not before and input:slice(to, to + LOOK_AROUND):match("^%s*,?%s*") or "")
+  if before then
+    return from - #before, to
+  end
+  return from, to + #input:slice(to, to + LOOK_AROUND):match("^%s*,?%s*")
 end
 
 ---@param input cosmid.Export

@@ -17,12 +17,16 @@ local CONTAINERS_AT_ONCE = 4
 ---@param options cosmid.Options
 ---@return (fun(key: string): boolean)?
 local function partition_filter(options)
+  if not (options.shard or options.partition) then
+    return nil
+  end
   local shard, readings = options.shard, options.partition and partition.readings(options.partition)
-  return (shard or readings)
-    and function(key)
-      return (not shard or partition.shard(key, shard.count) == shard.index)
-        and (not readings or partition.starts_with(key, readings))
+  return function(key)
+    if shard and partition.shard(key, shard.count) ~= shard.index then
+      return false
     end
+    return not readings or partition.starts_with(key, readings)
+  end
 end
 
 ---@param run cosmid.Run

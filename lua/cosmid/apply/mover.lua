@@ -29,27 +29,41 @@ local bytes_in_flight = tasks.pool(2 << 20) -- across all containers, to bound m
 ---@field [integer] cosmid.Move
 ---@field bytes integer
 
----Groups moves by partition. The order is shuffled, since a scan meets one physical partition after another.
+---@param batch cosmid.Batch
+---@param move cosmid.Move
+---@param rate? number
+---@return boolean
+local function has_room(batch, move, rate)
+  local bytes = batch.bytes + move.size
+  if #batch == BATCH_MOVES or bytes > BATCH_BYTES then
+    return false
+  end
+  return not rate or charges.moves(#batch + 1, bytes) <= rate * BATCH_SECONDS
+end
+
+---Adds an empty batch at a random place, since a scan meets one physical partition after another.
+---@param batches cosmid.Batch[]
+---@return cosmid.Batch
+local function add_batch(batches)
+  local batch, place = { bytes = 0 }, math.random(#batches + 1)
+  batches[#batches + 1] = batches[place]
+  batches[place] = batch
+  return batch
+end
+
+---Groups moves by partition. No batch can name a stranded id, so such a move goes alone.
 ---@param block cosmid.Move[]
 ---@param rate? number
 ---@return cosmid.Batch[]
 local function pack(block, rate)
   local batches, filling = {}, {}
   for _, move in ipairs(block) do
-    local batch, is_alone = filling[move.partition_key], ids.is_stranded(move.id)
-    local bytes = batch and batch.bytes + move.size
-    local is_full = batch
-      and (
-        #batch == BATCH_MOVES
-        or bytes > BATCH_BYTES
-        or rate and charges.moves(#batch + 1, bytes) > rate * BATCH_SECONDS
-      )
-    if not batch or is_full or is_alone then
-      batch = { bytes = 0 }
-      local place = math.random(#batches + 1)
-      batches[#batches + 1] = batches[place]
-      batches[place] = batch
-      filling[move.partition_key] = not is_alone and batch or filling[move.partition_key]
+    local batch = filling[move.partition_key]
+    if ids.is_stranded(move.id) then
+      batch = add_batch(batches)
+    elseif not (batch and has_room(batch, move, rate)) then
+      batch = add_batch(batches)
+      filling[move.partition_key] = batch
     end
     batch[#batch + 1], batch.bytes = move, batch.bytes + move.size
   end
@@ -62,12 +76,17 @@ end
 ---@param wave cosmid.Wave
 ---@return fun(): cosmid.Move[]?
 local function blocks(route, states, wave)
-  local rate, after = route.container.pacer.rate, wave.first - 1
-  local size = rate and math.min(math.ceil(rate * BLOCK_SECONDS / charges.moves(1, 1024)), BLOCK_MOVES) or BLOCK_MOVES
+  local rate, after, size = route.container.pacer.rate, wave.first - 1, BLOCK_MOVES
+  if rate then
+    size = math.min(math.ceil(rate * BLOCK_SECONDS / charges.moves(1, 1024)), size)
+  end
   return function()
     local block = moves.after(route.run, route.scope, states, wave, after, size)
-    after = block[1] and block[#block].document or after
-    return block[1] and block
+    if not block[1] then
+      return nil
+    end
+    after = block[#block].document
+    return block
   end
 end
 
@@ -139,6 +158,13 @@ function mover.save_session(route)
   tenants.save_scope(route.run, route.scope)
 end
 
+---Whether the run's copy of a document is known to be out of date, so that there is no intent to record yet.
+---@param move cosmid.Move
+---@return boolean
+local function is_stale(move)
+  return move.problem ~= nil or move.state == "reverted" or (move.state == "moved" and not move.etag)
+end
+
 ---@param route cosmid.Route
 ---@param direction cosmid.Direction
 ---@param wave cosmid.Wave
@@ -150,7 +176,11 @@ local function move_wave(route, direction, wave)
     for _, move in ipairs(block) do
       if not includes or includes(move.partition_key) then
         taken[#taken + 1] = move
-        moves.set_state(run, move, direction.sending)
+        if is_stale(move) then
+          move.is_stale = true
+        else
+          moves.set_state(run, move, direction.sending)
+        end
       end
     end
     if taken[1] then
@@ -169,16 +199,12 @@ end
 function mover.move(route, direction)
   settle_doubts(route, directions.forward)
   settle_doubts(route, directions.backward)
-  moves.clear_problems(
-    route.run,
-    route.scope,
-    (direction.is_backward and directions.forward or directions.backward).waiting
-  )
   local waves = moves.waves(route.run, route.scope, direction.waiting)
   for i = 1, #waves do
-    if not system.was_interrupted() then
-      move_wave(route, direction, waves[direction.is_backward and #waves + 1 - i or i])
+    if system.was_interrupted() then
+      return
     end
+    move_wave(route, direction, direction.is_backward and waves[#waves + 1 - i] or waves[i])
   end
 end
 

@@ -1,6 +1,5 @@
 -- Reads a run's target again in full: an audit, plus a comparison with what the run did.
 local compare = require("cosmid.compare")
-local document = require("cosmid.document")
 local failure = require("cosmid.failure")
 local findings = require("cosmid.run.findings")
 local fleet = require("cosmid.fleet")
@@ -62,6 +61,12 @@ function Review:check_moved(scope, doc, id, key)
   return nil
 end
 
+---@param move? cosmid.Move
+---@return boolean
+local function is_at_old_id(move)
+  return move ~= nil and (move.state == "planned" or move.state == "reverted")
+end
+
 ---After revert: a document that could not go back is a conflict, and one that is as it was before is no news.
 ---@private
 ---@param scope cosmid.Scope
@@ -72,11 +77,12 @@ function Review:check_reverted(scope, id, key)
   local arrived = moves.find(self.run, scope, "new_id", id, key)
   if arrived and arrived.state == "moved" then
     return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
+  elseif is_at_old_id(arrived) and arrived.reason == "merge" then -- the twin that the plan found
+    return { reason = "ok" }
+  elseif is_at_old_id(moves.find(self.run, scope, "id", id, key)) then
+    return { reason = "ok" }
   end
-  local left = moves.find(self.run, scope, "id", id, key)
-  local is_as_before = left and left.state ~= "moved"
-    or arrived and arrived.reason == "merge" and arrived.state ~= "gone"
-  return is_as_before and { reason = "ok" } or nil
+  return nil
 end
 
 ---@param scan cosmid.Scan
@@ -100,12 +106,14 @@ end
 
 ---@param job cosmid.Job
 function Review:finish(job)
-  for scope, scan in pairs(self.checked and self.watched or {}) do
+  if not self.checked then
+    return
+  end
+  for scope, scan in pairs(self.watched) do
     for move in moves.unseen(self.run, scope) do
       if not job.readings or partition.starts_with(move.partition_key, job.readings) then
-        local doc, entity =
-          document.parse(document.text({ id = move.new_id })), { name = move.entity, container = move.container }
-        findings.add(job.run, scan.scope, entity, move.partition_key, doc, -1, { reason = "missing" }, false)
+        local entity = { name = move.entity, container = move.container }
+        findings.add(job.run, scan.scope, entity, move.partition_key, move.new_id, -1, 0, { reason = "missing" })
       end
     end
   end

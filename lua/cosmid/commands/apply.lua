@@ -22,7 +22,7 @@ return function(options)
     table.insert(result.notes, 1, message:format(whom))
     progress.say(result.notes[1])
   end
-  if applied.failed > 0 or result.verdict == "rewrite" and not options.shard then
+  if applied.failed > 0 or (result.verdict == "rewrite" and not options.shard) then
     result.next = words.apply(options.run, result)
   elseif result.verdict == "decide" then
     result.next = words.command("report", options.run, "--format", "jsonl")
@@ -30,5 +30,8 @@ return function(options)
     result.next = words.command("verify", options.run)
   end
   output.print(run, result, options.format)
-  return applied.failed > 0 and 1 or result.verdict == "decide" and 3 or 0
+  if applied.failed > 0 then
+    return 1
+  end
+  return result.verdict == "decide" and 3 or 0
 end

@@ -35,7 +35,10 @@ end
 ---@return string?
 function reshape.absent_key(layout, doc)
   local path = layout.own_key and layout.own_key.path
-  return path and #path == 1 and not json.raw(doc, path[1]) and path[1] or nil
+  if path and #path == 1 and not json.raw(doc, path[1]) then
+    return path[1]
+  end
+  return nil
 end
 
 ---Renames the discriminator, and gives a key that was only the id its own property if the target needs one.
@@ -52,7 +55,10 @@ function reshape.forward(entity, doc, origin)
   if not old_field or not new_field then
     return doc
   end
-  return not json.raw(doc, new_field) and json.parse(json.rename(doc, old_field, new_field)) or nil
+  if json.raw(doc, new_field) then
+    return nil
+  end
+  return (json.parse(json.rename(doc, old_field, new_field)))
 end
 
 ---Takes a document that was edited after its move back to the old format, keeping those edits.
@@ -62,18 +68,21 @@ end
 ---@return cosmid.Document
 function reshape.back(entity, edited, original)
   local old_field, new_field = reshape.old_field(entity, original), entity.to.field
-  if old_field and new_field and not json.raw(edited, old_field) then
+  if old_field and new_field and json.raw(edited, new_field) and not json.raw(edited, old_field) then
     edited = json.parse(json.rename(edited, new_field, old_field))
   end
   -- The new app drops the properties that it does not map: the old discriminator, and a key that became the id.
-  local key = reshape.absent_key(entity.to, edited)
-  for _, name in ipairs({ "id", key or "id", table.unpack(entity.discriminator and entity.discriminator.fields or {}) }) do
+  local dropped = { reshape.absent_key(entity.to, edited) }
+  for _, name in ipairs(entity.discriminator and entity.discriminator.fields or {}) do
+    dropped[#dropped + 1] = name
+  end
+  for _, name in ipairs(dropped) do
     local value = json.raw(original, name)
-    if value and (name == "id" or not json.raw(edited, name)) then
+    if value and not json.raw(edited, name) then
       edited = reshape.with(edited, name, value)
     end
   end
-  return edited
+  return reshape.with(edited, "id", json.raw(original, "id") --[[@as string]])
 end
 
 local WRITTEN = { "id", "" }

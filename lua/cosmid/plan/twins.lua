@@ -8,6 +8,17 @@ local reasons = require("cosmid.reasons")
 
 local twins = {}
 
+---@param part cosmid.Part
+---@param doc cosmid.Document
+---@param given table<integer, string>
+---@return string value JSON text
+local function value_of(part, doc, given)
+  if part.path then
+    return partition.raw_at(doc, part.path) or "null"
+  end
+  return given[part.slot] or "null"
+end
+
 ---@param entity cosmid.Entity
 ---@param a cosmid.Document
 ---@param b cosmid.Document
@@ -16,15 +27,31 @@ local function have_same_key(entity, a, b)
   local given_a, given_b = classify.given(entity, a) or {}, classify.given(entity, b) or {}
   for _, part in ipairs(entity.key) do
     -- A key that is the id is equal already, and a document may not have it as a property too.
-    if part ~= entity.to.own_key then
-      local value_a = part.path and partition.raw_at(a, part.path) or given_a[part.slot] or "null"
-      local value_b = part.path and partition.raw_at(b, part.path) or given_b[part.slot] or "null"
-      if not compare.same_text(value_a, value_b) then
-        return false
-      end
+    local is_id = part == entity.to.own_key
+    if not is_id and not compare.same_text(value_of(part, a, given_a), value_of(part, b, given_b)) then
+      return false
     end
   end
   return true
+end
+
+---@param finding? cosmid.Finding
+---@return string
+local function status_of(finding)
+  return finding and reasons.by_code[finding.reason].status or "ok"
+end
+
+---@param doc cosmid.Document
+---@param finding? cosmid.Finding
+---@return string? id where the rules would leave it, if they can
+local function final_id(doc, finding)
+  local status = status_of(finding)
+  if finding and status == "rewrite" then
+    return finding.new_id
+  elseif status == "ok" or status == "kept" then
+    return json.get(doc, "id")
+  end
+  return nil
 end
 
 ---Puts the resolve hook's choice through the rules, since it may be the old document.
@@ -41,14 +68,8 @@ local function resolve(classifier, entity, doc, twin)
   end
   local survivor, new_id = json.parse(chosen), json.get(twin, "id")
   local owner, finding = classifier:classify(survivor)
-  local status = finding and reasons.by_code[finding.reason].status or "ok"
-  local lands_at = status == "rewrite" and finding and finding.new_id
-    or (status == "ok" or status == "kept") and json.get(survivor, "id")
-  if
-    owner ~= entity
-    or lands_at ~= new_id
-    or classifier:partition_key(survivor, entity) ~= classifier:partition_key(twin, entity)
-  then
+  local is_same_partition = classifier:partition_key(survivor, entity) == classifier:partition_key(twin, entity)
+  if owner ~= entity or final_id(survivor, finding) ~= new_id or not is_same_partition then
     return nil, "the document that resolve chose does not belong at that id"
   end
   local body = finding and finding.new_body or chosen
@@ -75,11 +96,8 @@ function twins.judge(classifier, doc, holder)
   local entity, finding = classifier:classify(doc)
   local other, held = classifier:classify(holder)
   local new_id = json.get(holder, "id")
-  if
-    not (entity and finding)
-    or other ~= entity
-    or held and (reasons.by_code[held.reason].status == "unmatched" or (held.new_id or new_id) ~= new_id)
-  then
+  local is_leaving = held and held.new_id and held.new_id ~= new_id
+  if not (entity and finding) or other ~= entity or is_leaving or status_of(held) == "unmatched" then
     return { reason = "taken", detail = "it is " .. (other and "of entity " .. other.name or "of no entity") }
   end
   local moved = finding.new_body or json.text(doc)
@@ -89,15 +107,17 @@ function twins.judge(classifier, doc, holder)
   local is_stranded = ids.is_stranded(new_id) or ids.is_stranded(json.get(doc, "id"))
   local merge, why
   if entity.resolve and not is_stranded then
-    if reasons.by_code[finding.reason].status == "blocked" then
+    if status_of(finding) == "blocked" then
       return finding
     end
     merge, why = resolve(classifier, entity, doc, holder)
   end
+  if merge then
+    return merge
+  end
   local changes = compare.describe(compare.bodies(moved, json.text(holder)))
   local detail = changes == "" and "their content is the same" or "this one -> the twin: " .. changes
-  return merge
-    or { reason = is_stranded and "stranded_twin" or "twin", detail = why and why .. "; " .. detail or detail }
+  return { reason = is_stranded and "stranded_twin" or "twin", detail = why and why .. "; " .. detail or detail }
 end
 
 return twins

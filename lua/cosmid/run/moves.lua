@@ -8,6 +8,7 @@ local moves = {}
 ---@class cosmid.Move: cosmid.Row
 ---@field bodies cosmid.Bodies
 ---@field was_sent? boolean whether a write of ours may have carried it out
+---@field is_stale? boolean it must be read again before its intent is recorded
 ---@field strikes? integer
 
 -- `+scope` keeps SQLite on the primary key, which reads the table in order.
@@ -65,12 +66,12 @@ end
 
 ---Forgets why moves could not be made in the other direction.
 ---@param run cosmid.Run
----@param scope cosmid.Scope
----@param states string[]
-function moves.clear_problems(run, scope, states)
-  local sql =
-    "UPDATE documents SET problem = NULL, problem_detail = NULL WHERE scope = ? AND problem NOT NULL AND state IN (?, ?)"
-  run.db:run(sql, scope.scope, states[1], states[2])
+---@param scope integer
+---@param state string
+function moves.clear_problems(run, scope, state)
+  local sql = [[
+    UPDATE documents SET problem = NULL, problem_detail = NULL WHERE scope = ? AND problem NOT NULL AND state = ?]]
+  run.db:run(sql, scope, state)
 end
 
 ---Which of `#` and `?` the ids of a scope's moves hold.
@@ -79,9 +80,10 @@ end
 ---@return string
 function moves.special_characters(run, scope)
   local sql = [[
-    SELECT coalesce(max(iif(instr(id || new_id, '#'), '#', '')) || max(iif(instr(id || new_id, '?'), '?', '')), '') found
+    SELECT max(instr(id || new_id, '#')) hash, max(instr(id || new_id, '?')) question
     FROM documents WHERE scope = ? AND state NOT NULL]]
-  return run.db:one(sql, scope.scope).found
+  local found = run.db:one(sql, scope.scope)
+  return ((found.hash or 0) > 0 and "#" or "") .. ((found.question or 0) > 0 and "?" or "")
 end
 
 ---The moves whose old or new id a document has.
