@@ -48,3 +48,14 @@ add_executable(cosmid
   host/bind/codec.c host/bind/crypto.c host/bind/guard.c host/bind/http.c host/bind/json.c host/bind/reader.c
   host/bind/sqlite.c host/bind/system.c)
 target_link_libraries(cosmid PRIVATE cosmid_core PkgConfig::LIBRARIES)
+
+# One test for each spec file, so that they run side by side.
+enable_testing()
+file(GLOB SPECS CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} spec/*_spec.lua)
+foreach(spec IN LISTS SPECS)
+  string(REGEX REPLACE "^spec/(.*)_spec\\.lua$" "\\1" name ${spec})
+  add_test(NAME ${name} COMMAND cosmid run spec/run.lua ${spec} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endforeach()
+
+include(cmake/package.cmake)
