@@ -4,6 +4,8 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
+#include "platform.h"
+
 enum { CONNECT_TIMEOUT_MS = 10000, MAX_IDLE_CONNECTIONS = 512, KEPT_BODY = 64 << 10 };
 
 // Transfers are reused, as a curl handle costs more to make than a request does.
@@ -19,7 +21,7 @@ typedef struct transfer {
 struct http_client {
   CURLM *multi;
   transfer *all, *idle;
-  int running;
+  platform_sockets sockets;
 };
 
 static size_t collect(buffer *into, const char *bytes, size_t size) {
@@ -60,11 +62,24 @@ static transfer *new_transfer(http_client *client) {
   return t;
 }
 
+_Static_assert(CURL_POLL_IN == PLATFORM_READ && CURL_POLL_OUT == PLATFORM_WRITE && CURL_CSELECT_IN == PLATFORM_READ &&
+                   CURL_CSELECT_OUT == PLATFORM_WRITE,
+               "events pass between curl and the platform as they are");
+
+static int on_socket(CURL *curl, curl_socket_t socket, int events, void *context, void *unused) {
+  (void)curl;
+  (void)unused;
+  platform_watch(&((http_client *)context)->sockets, socket, events == CURL_POLL_REMOVE ? 0 : events);
+  return 0;
+}
+
 http_client *http_open(void) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   http_client *client = allocate(1, sizeof *client);
   client->multi = curl_multi_init();
   curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
+  curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+  curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
   return client;
 }
 
@@ -80,6 +95,7 @@ void http_close(http_client *client) {
     free(t);
   }
   curl_multi_cleanup(client->multi);
+  free(client->sockets.items);
   free(client);
   curl_global_cleanup();
 }
@@ -113,13 +129,21 @@ void http_start(http_client *client, const http_request *request) {
   curl_multi_add_handle(client->multi, t->curl);
 }
 
+// curl_multi_perform would visit every transfer on each call; this visits only those with news.
+static void act(void *context, int socket, int events) {
+  int running = 0;
+  curl_multi_socket_action(((http_client *)context)->multi, socket, events, &running);
+}
+
 void http_wait(http_client *client, int timeout_ms) {
   // Buffers that held a page are freed here, since by now their reply has been copied.
   for (transfer *t = client->idle; t; t = t->next_idle) {
     if (t->body.capacity > KEPT_BODY) buffer_free(&t->body);
   }
-  curl_multi_poll(client->multi, NULL, 0, timeout_ms, NULL);
-  curl_multi_perform(client->multi, &client->running);
+  long due_ms = -1;
+  curl_multi_timeout(client->multi, &due_ms);
+  platform_poll(&client->sockets, due_ms >= 0 && due_ms < timeout_ms ? (int)due_ms : timeout_ms, act, client);
+  act(client, CURL_SOCKET_TIMEOUT, 0);
 }
 
 bool http_take(http_client *client, http_reply *reply) {

@@ -1,6 +1,8 @@
 #include "platform.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -10,8 +12,6 @@
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "buffer.h"
 
 static void on_signal(int number, void (*handler)(int), int flags) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | flags};
@@ -36,8 +36,9 @@ bool platform_is_terminal(FILE *file) { return isatty(fileno(file)); }
 bool platform_stat(const char *path, platform_file_info *info) {
   struct stat found;
   if (stat(path, &found) != 0) return false;
-  *info = (platform_file_info){(uint64_t)found.st_size, found.st_dev, found.st_ino, S_ISREG(found.st_mode),
-                               (found.st_mode & (S_IRWXG | S_IRWXO)) == 0};
+  *info =
+      (platform_file_info){(uint64_t)found.st_size, found.st_dev,           found.st_ino,
+                           S_ISREG(found.st_mode),  S_ISDIR(found.st_mode), (found.st_mode & (S_IRWXG | S_IRWXO)) == 0};
   return true;
 }
 
@@ -46,6 +47,23 @@ char *platform_real_path(const char *path) { return realpath(path, NULL); }
 bool platform_create_private(const char *path) {
   int file = open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   return file >= 0 && close(file) == 0;
+}
+
+bool platform_list(const char *folder, buffer *names) {
+  DIR *listing = opendir(folder);
+  if (!listing) return false;
+  for (const struct dirent *entry = NULL; (entry = readdir(listing));) {
+    const char *name = entry->d_name;
+    if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0) buffer_add(names, (span){name, strlen(name) + 1});
+  }
+  return closedir(listing) == 0;
+}
+
+bool platform_copy_permissions(const char *from, const char *to) {
+  struct stat found;
+  if (stat(from, &found) != 0) return false;
+  (void)!chown(to, found.st_uid, found.st_gid);
+  return chmod(to, found.st_mode & ALLPERMS) == 0;
 }
 
 bool platform_lock(FILE *file) {
@@ -87,6 +105,22 @@ void platform_start_ticks(void (*tick)(int)) {
 void platform_die(const char *message) {
   (void)!write(STDERR_FILENO, message, strlen(message));
   _exit(1);
+}
+
+void platform_watch(platform_sockets *sockets, int socket, int events) {
+  sockets->items = grow(sockets->items, &sockets->capacity, (size_t)socket + 1, sizeof *sockets->items);
+  while (sockets->count <= (size_t)socket) sockets->items[sockets->count++] = (struct pollfd){.fd = -1};
+  short wanted = (short)((events & PLATFORM_READ ? POLLIN : 0) | (events & PLATFORM_WRITE ? POLLOUT : 0));
+  sockets->items[socket] = (struct pollfd){.fd = events ? socket : -1, .events = wanted};
+}
+
+void platform_poll(platform_sockets *sockets, int timeout_ms, void (*ready)(void *context, int socket, int events),
+                   void *context) {
+  if (poll(sockets->items, sockets->count, timeout_ms) <= 0) return;
+  for (size_t i = 0; i < sockets->count; i++) {
+    int found = sockets->items[i].revents;
+    if (found) ready(context, (int)i, (found & ~POLLOUT ? PLATFORM_READ : 0) | (found & ~POLLIN ? PLATFORM_WRITE : 0));
+  }
 }
 
 struct platform_thread {

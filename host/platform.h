@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "buffer.h"
+
 // Prepares the process: a write past the file size limit fails as it does on a full disk.
 void platform_init(void);
 
@@ -17,7 +19,7 @@ bool platform_is_terminal(FILE *file);
 
 typedef struct {
   uint64_t size, device, inode;
-  bool is_regular, is_private;
+  bool is_regular, is_folder, is_private;
 } platform_file_info;
 
 bool platform_stat(const char *path, platform_file_info *info);
@@ -27,6 +29,12 @@ char *platform_real_path(const char *path);
 
 // Creates an empty file that only its owner can read. Fails if the name is taken.
 bool platform_create_private(const char *path);
+
+// Appends the names in a folder, each with a NUL after it.
+bool platform_list(const char *folder, buffer *names);
+
+// Gives `to` the mode of `from` and, where that is allowed, its owner.
+bool platform_copy_permissions(const char *from, const char *to);
 
 // Takes an exclusive lock, without waiting, until the file is closed or the process ends.
 bool platform_lock(FILE *file);
@@ -46,6 +54,21 @@ void platform_start_ticks(void (*tick)(int));
 
 // Prints to standard error and exits with 1. Safe in a signal handler.
 _Noreturn void platform_die(const char *message);
+
+// Sockets to wait for. All zeroes is an empty set.
+typedef struct {
+  struct pollfd *items; // by descriptor
+  size_t count, capacity;
+} platform_sockets;
+
+enum { PLATFORM_READ = 1, PLATFORM_WRITE = 2 };
+
+// Says what to wait for on a socket; 0 forgets it.
+void platform_watch(platform_sockets *sockets, int socket, int events);
+
+// Waits until some are ready, and calls `ready` for each, which may change the set. An error counts as both events.
+void platform_poll(platform_sockets *sockets, int timeout_ms, void (*ready)(void *context, int socket, int events),
+                   void *context);
 
 typedef struct platform_thread platform_thread;
 

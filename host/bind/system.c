@@ -30,11 +30,13 @@ static int f_stat(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   platform_file_info info;
   if (!platform_stat(path, &info)) return luaL_fileresult(L, false, path);
-  lua_createtable(L, 0, 4);
+  lua_createtable(L, 0, 5);
   lua_pushinteger(L, (lua_Integer)info.size);
   lua_setfield(L, -2, "size");
   lua_pushboolean(L, info.is_regular);
   lua_setfield(L, -2, "is_regular");
+  lua_pushboolean(L, info.is_folder);
+  lua_setfield(L, -2, "is_folder");
   lua_pushboolean(L, info.is_private);
   lua_setfield(L, -2, "is_private");
   lua_pushfstring(L, "%I:%I", (lua_Integer)info.device, (lua_Integer)info.inode);
@@ -50,6 +52,25 @@ static int f_real_path(lua_State *L) {
 static int f_create_private(lua_State *L) {
   const char *path = luaL_checkstring(L, 1);
   return luaL_fileresult(L, platform_create_private(path), path);
+}
+
+static int f_list(lua_State *L) {
+  static buffer names;
+  const char *folder = luaL_checkstring(L, 1);
+  names.size = 0;
+  if (!platform_list(folder, &names)) return luaL_fileresult(L, false, folder);
+  lua_newtable(L);
+  lua_Integer count = 0;
+  for (size_t at = 0; at < names.size; at += strlen(names.at + at) + 1) {
+    lua_pushstring(L, names.at + at);
+    lua_rawseti(L, -2, ++count);
+  }
+  return 1;
+}
+
+static int f_copy_permissions(lua_State *L) {
+  const char *from = luaL_checkstring(L, 1);
+  return luaL_fileresult(L, platform_copy_permissions(from, luaL_checkstring(L, 2)), from);
 }
 
 static int f_lock(lua_State *L) { return luaL_fileresult(L, platform_lock(check_file(L, 1)), NULL); }
@@ -90,6 +111,8 @@ int open_system(lua_State *L) {
       {"stat", f_stat},
       {"real_path", f_real_path},
       {"create_private", f_create_private},
+      {"list", f_list},
+      {"copy_permissions", f_copy_permissions},
       {"lock", f_lock},
       {"sync", f_sync},
       {"catch_interrupt", f_catch_interrupt},

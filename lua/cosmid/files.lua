@@ -86,7 +86,8 @@ end
 ---Writes a private file whole or not at all.
 ---@param path string
 ---@param fill fun(file: file*)
-function files.publish(path, fill)
+---@param like? string a file whose permissions it gets instead
+function files.publish(path, fill, like)
   local draft = ("%s.%s.part"):format(path, files.unique_name():sub(1, 8))
   failure.check(system.create_private(draft))
   local _ <close> = setmetatable({}, {
@@ -97,6 +98,9 @@ function files.publish(path, fill)
   local file <close> = files.open(draft, "wb")
   fill(file)
   failure.check(file:flush())
+  if like then
+    failure.check(system.copy_permissions(like, draft))
+  end
   failure.check(system.sync(draft))
   failure.check(os.rename(draft, path))
   failure.check(system.sync(files.folder(path)))
