@@ -23,17 +23,20 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET lua5.4 lua5.4-cjson libcurl>=7.70 libcrypto sqlite3>=3.33 libedit)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcurl>=7.70 libcrypto sqlite3>=3.33 libedit)
+# Lua is linked statically: it runs faster, and always matches the embedded bytecode.
+find_program(LUA lua5.4 REQUIRED)
+find_path(LUA_HEADERS lua.h REQUIRED PATH_SUFFIXES lua5.4)
+find_library(LUA_ARCHIVE liblua5.4.a REQUIRED)
+find_library(CJSON_ARCHIVE liblua5.4-cjson.a REQUIRED)
 find_file(ARGPARSE argparse.lua REQUIRED PATH_SUFFIXES share/lua/5.4 share/lua/5.3 share/lua/5.1)
 
 # Everything under lua/ but the type stubs goes inside the executable.
 file(GLOB_RECURSE EMBEDDED CONFIGURE_DEPENDS lua/cosmid.lua lua/cosmid/*)
-list(FILTER EMBEDDED EXCLUDE REGEX "/lua/types/")
 list(APPEND EMBEDDED ${ARGPARSE})
 add_custom_command(OUTPUT embedded.c
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -DROOT=${PROJECT_SOURCE_DIR}/lua "-DFILES=${EMBEDDED}"
-    -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${EMBEDDED} cmake/embed.cmake
+  COMMAND ${LUA} -E ${PROJECT_SOURCE_DIR}/cmake/embed.lua embedded.c ${PROJECT_SOURCE_DIR}/lua ${EMBEDDED}
+  DEPENDS ${EMBEDDED} cmake/embed.lua
   VERBATIM)
 
 # The parts that know nothing of Lua or the network, which the fuzzers link too.
@@ -47,7 +50,10 @@ add_executable(cosmid
   host/main.c host/http.c embedded.c
   host/bind/codec.c host/bind/crypto.c host/bind/guard.c host/bind/http.c host/bind/json.c host/bind/reader.c
   host/bind/sqlite.c host/bind/system.c)
-target_link_libraries(cosmid PRIVATE cosmid_core PkgConfig::LIBRARIES)
+target_include_directories(cosmid SYSTEM PRIVATE ${LUA_HEADERS})
+target_link_libraries(cosmid PRIVATE cosmid_core ${CJSON_ARCHIVE} ${LUA_ARCHIVE} PkgConfig::LIBRARIES ${CMAKE_DL_LIBS} m)
+# For the C modules that scripts and specs require.
+target_link_options(cosmid PRIVATE LINKER:--export-dynamic-symbol=lua*)
 
 # One test for each spec file, so that they run side by side.
 enable_testing()

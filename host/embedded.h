@@ -1,4 +1,4 @@
-// The files that the build puts inside the executable (see cmake/embed.cmake).
+// The files that the build puts inside the executable (see cmake/embed.lua).
 #ifndef COSMID_EMBEDDED_H
 #define COSMID_EMBEDDED_H
 

@@ -43,7 +43,7 @@ describe("an installed cosmid migrates the sample export", function()
     local w <close> = world.new()
     pack(w, "DEB")
     local depends = shell(w, "dpkg-deb --extract cosmid_*.deb root; dpkg-deb --field cosmid_*.deb Depends")
-    for _, library in ipairs({ "liblua5.4", "lua-cjson", "libcurl", "libsqlite3" }) do
+    for _, library in ipairs({ "libcurl", "libedit", "libsqlite3" }) do
       assert.matches(library, depends, 1, true)
     end
     assert_works(w, w:path("root/usr"))
