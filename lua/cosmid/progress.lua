@@ -4,17 +4,19 @@ local text = require("cosmid.text")
 
 local progress = {}
 
-local TERMINAL_INTERVAL, LOG_INTERVAL, BAR_WIDTH, LINE_WIDTH = 0.2, 10, 12, 79
+local TERMINAL_INTERVAL, LOG_INTERVAL, BAR_WIDTH = 0.2, 10, 12
+local CLEAR = "\r\27[K"
+local WRAP_OFF, WRAP_ON = "\27[?7l", "\27[?7h" -- a line that wrapped could not be drawn over
 
 ---@class cosmid.Meter
----@field label? string set while there is something to show
+---@field label string
 ---@field documents integer
 ---@field done number in whatever unit `total` has
 ---@field total number 0 where it is not known
 ---@field charge number request units
 ---@field requests integer
 ---@field throttled integer
-local meter = { documents = 0, done = 0, total = 0, charge = 0, requests = 0, throttled = 0 }
+local meter = { label = "", documents = 0, done = 0, total = 0, charge = 0, requests = 0, throttled = 0 }
 local started, started_charge, next_draw, is_terminal, is_drawn = 0, 0, math.huge, false, false
 
 ---@param label string
@@ -27,9 +29,9 @@ end
 
 function progress.stop()
   if is_drawn then
-    io.stderr:write("\r\27[K")
+    io.stderr:write(CLEAR)
   end
-  meter.label, next_draw, is_drawn = nil, math.huge, false
+  next_draw, is_drawn = math.huge, false
 end
 
 ---@param amount number more work, in the unit that `advance` is given
@@ -70,6 +72,15 @@ local function describe(seconds)
   return table.concat(parts, ", ")
 end
 
+---@return string the label, where the end is not known
+local function bar()
+  if meter.total == 0 then
+    return meter.label
+  end
+  local filled = math.floor(BAR_WIDTH * math.min(meter.done / meter.total, 1))
+  return "[" .. ("#"):rep(filled) .. ("."):rep(BAR_WIDTH - filled) .. "]"
+end
+
 ---Draws, if it is time to.
 function progress.tick()
   local now = system.now()
@@ -82,16 +93,14 @@ function progress.tick()
     io.stderr:write(("cosmid: %s: %s\n"):format(meter.label, line))
     return
   end
-  local filled = meter.total > 0 and math.floor(BAR_WIDTH * math.min(meter.done / meter.total, 1))
-  local bar = filled and "[" .. ("#"):rep(filled) .. ("."):rep(BAR_WIDTH - filled) .. "]" or meter.label
-  io.stderr:write("\r", (bar .. " " .. line):sub(1, LINE_WIDTH), "\27[K")
+  io.stderr:write(CLEAR .. WRAP_OFF .. bar() .. " " .. line .. WRAP_ON)
   is_drawn = true
 end
 
 ---Prints a line without tearing the bar.
 ---@param message string
 function progress.say(message)
-  io.stderr:write(is_drawn and "\r\27[K" or "", "cosmid: ", text.printable(message), "\n")
+  io.stderr:write(is_drawn and CLEAR or "", "cosmid: ", text.printable(message), "\n")
   is_drawn = false
 end
 

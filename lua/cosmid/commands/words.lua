@@ -13,24 +13,33 @@ function words.command(...)
   return table.concat(line, " ")
 end
 
----The options that say what a plan covers, as they were given.
+local VALUES =
+  { "database", "file", "tenants", "endpoint", "auth", "ca_file", "container", "partition", "max_ru", "priority" }
+
+---The options that say what a plan covers and how hard it may press, as they were given.
 ---@param options cosmid.Options
----@return string
+---@return string each after a space
 function words.source(options)
-  local line = ""
+  local line = {}
   local function add(name, value)
-    line = value and ("%s --%s %s"):format(line, name, shell_word(tostring(value))) or line
+    line[#line + 1] = (" --%s %s"):format(name:gsub("_", "-"), shell_word(tostring(value)))
   end
-  for _, name in ipairs({ "database", "file", "tenants", "endpoint", "auth", "ca_file", "container", "partition" }) do
-    add(name:gsub("_", "-"), options[name])
+  for _, name in ipairs(VALUES) do
+    if options[name] then
+      add(name, options[name])
+    end
   end
-  for _, param in ipairs(options.param or {}) do
-    add("param", param)
+  for _, name in ipairs({ "param", "only" }) do
+    for _, value in ipairs(options[name] or {}) do
+      add(name, value)
+    end
   end
-  for _, name in ipairs(options.only or {}) do
-    add("only", name)
+  for _, name in ipairs({ "full", "reverse" }) do
+    if options[name] then
+      line[#line + 1] = " --" .. name
+    end
   end
-  return line .. (options.reverse and " --reverse" or "")
+  return table.concat(line)
 end
 
 ---The command that carries a plan out.
