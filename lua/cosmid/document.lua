@@ -4,93 +4,51 @@
 -- `document.text` splices the two.
 local compare = require("cosmid.compare")
 local json = require("cosmid.native.json")
-local sorted_keys = require("cosmid.text").sorted_keys
+local numbers = require("cosmid.document.numbers")
+local overlay = require("cosmid.document.overlay")
 
-local document = { null = json.null }
+local document = {
+  null = json.null,
+  number = numbers.exact,
+  next = overlay.next,
+  forget_spellings = numbers.forget_spellings,
+}
 
 ---@alias cosmid.Document table|userdata
 
 local MAX_DEPTH = 256
-local REMOVED = {}
 
----@class cosmid.Overlay
----@field values table<string|integer, any> what was assigned, and each nested document that was read
----@field added string[] new names, in order
----@field length integer of an array
-
----@type table<cosmid.Document, cosmid.Overlay>
-local overlays = setmetatable({}, { __mode = "k" })
-
--- The text that recently read fractions had, so that one which is moved elsewhere keeps it.
-local spellings, spelling_count = {}, 0
-
-function document.forget_spellings()
-  if spelling_count > 0 then
-    spellings, spelling_count = {}, 0
-  end
-end
-
--- A number kept as text: an integer beyond 64 bits, or one that must be written just so.
-local Exact = { __name = "number" }
-for name, operate in pairs({
-  __add = function(a, b)
-    return a + b
-  end,
-  __sub = function(a, b)
-    return a - b
-  end,
-  __mul = function(a, b)
-    return a * b
-  end,
-  __div = function(a, b)
-    return a / b
-  end,
-  __lt = function(a, b)
-    return a < b
-  end,
-  __le = function(a, b)
-    return a <= b
-  end,
-}) do
-  Exact[name] = function(a, b)
-    return operate(type(a) == "table" and tonumber(a.text) or a, type(b) == "table" and tonumber(b.text) or b)
-  end
-end
-function Exact.__tostring(number)
-  return number.text
-end
-function Exact.__concat(a, b)
-  return tostring(a) .. tostring(b)
-end
-function Exact.__eq(a, b)
-  return a.text == b.text
-end
-
----A number that is written with exactly this text.
----@param text string
----@return table
-function document.number(text)
-  if type(text) ~= "string" or type(json.parse(text)) ~= "number" or text:find("%s") then
-    error("number() takes the text of a JSON number", 2)
-  end
-  return setmetatable({ text = text }, Exact)
-end
+local overlays, REMOVED = overlay.by_document, overlay.REMOVED
 
 local Array = { __name = "array" }
 
 ---Marks a table as an array, so that it is `[]` and not `{}` while empty.
----@generic T: table
----@param items? T
----@return T
+---@param items? any
+---@return table
 function document.array(items)
+  if json.kind(items) == "array" then
+    return items
+  elseif items ~= nil and type(items) ~= "table" then
+    error("array() takes a list, or nothing", 2)
+  end
   return setmetatable(items or {}, Array)
+end
+
+---Whether a value is written as a JSON array.
+---@param value any
+---@return boolean
+function document.is_array(value)
+  return json.kind(value) == "array" or type(value) == "table" and (getmetatable(value) == Array or value[1] ~= nil)
 end
 
 ---Like `type`, but a document is a "table" and an exact number is a "number".
 ---@param value any
 ---@return string
 function document.type(value)
-  return json.kind(value) and "table" or getmetatable(value) == Exact and "number" or type(value)
+  if json.kind(value) then
+    return "table"
+  end
+  return numbers.is_exact(value) and "number" or type(value)
 end
 
 ---@param text string
@@ -103,99 +61,6 @@ function document.parse(text)
   return doc
 end
 
----@param doc cosmid.Document
----@return cosmid.Overlay
-local function overlay_of(doc)
-  local overlay = overlays[doc]
-  if not overlay then
-    overlay = { values = {}, added = {}, length = json.count(doc) }
-    overlays[doc] = overlay
-  end
-  return overlay
-end
-
----@param doc cosmid.Document
----@param key any
----@param position? integer where the member is, if that is known
----@return any
-local function read(doc, key, position)
-  local overlay = overlays[doc]
-  local assigned = overlay and overlay.values[key]
-  if assigned == REMOVED then
-    return nil
-  elseif assigned ~= nil then
-    return assigned
-  elseif type(key) ~= "string" and json.kind(doc) == "object" then
-    return nil
-  end
-  local value, spelling = json.get(doc, position or key)
-  if spelling then
-    if not spelling:find("[.eE]") then
-      return document.number(spelling)
-    elseif spelling_count > 100000 then
-      document.forget_spellings()
-    end
-    spellings[value], spelling_count = spelling, spelling_count + 1
-  elseif type(value) == "userdata" and value ~= json.null then
-    overlay_of(doc).values[key] = value
-  end
-  return value
-end
-
----@param overlay cosmid.Overlay
----@param index any
----@param value any
-local function resize_array(overlay, index, value)
-  if math.type(index) ~= "integer" or index < 0 or index > overlay.length + 1 or (index == 0 and value ~= nil) then
-    error(("cannot set item %s of an array of %d"):format(tostring(index), overlay.length), 3)
-  elseif value ~= nil then
-    overlay.length = math.max(overlay.length, index)
-  elseif index < overlay.length then
-    error("an array cannot have a hole: use table.remove, or assign null", 3)
-  elseif index > 0 then
-    overlay.length = index - 1
-  end
-end
-
-local Document = json.metatable
-Document.__index = read
-
-function Document.__newindex(doc, key, value)
-  local overlay = overlay_of(doc)
-  if json.kind(doc) == "array" then
-    resize_array(overlay, key, value)
-  elseif type(key) ~= "string" then
-    error("the names in a JSON object are strings, not " .. type(key) .. "s", 2)
-  elseif overlay.values[key] == nil and not json.raw(doc, key) then
-    table.insert(overlay.added, key)
-  end
-  if value == nil then
-    value = REMOVED
-  end
-  overlay.values[key] = value
-end
-
-function Document.__len(doc)
-  return json.kind(doc) == "array" and (overlays[doc] and overlays[doc].length or json.count(doc)) or 0
-end
-
-function Document.__pairs(doc)
-  if json.kind(doc) == "array" then
-    return ipairs(doc)
-  end
-  local position, count = 0, json.count(doc)
-  return function()
-    while true do
-      position = position + 1
-      local name = position <= count and json.name(doc, position) or overlay_of(doc).added[position - count]
-      local value = name and read(doc, name, position)
-      if value ~= nil or not name then
-        return name, value
-      end
-    end
-  end
-end
-
 local encode
 
 ---The text for an assigned value. One that equals what it replaces keeps the old text.
@@ -206,47 +71,78 @@ local encode
 local function encode_over(value, old, depth)
   local empties_array = old and old:sub(1, 1) == "[" and type(value) == "table" and next(value) == nil
   local new = empties_array and "[]" or encode(value, depth + 1)
-  return old and compare.same_text(old, new) and old or new
+  if old and not numbers.is_exact(value) and compare.same_text(old, new) then
+    return old
+  end
+  return new
+end
+
+---The text of each string with escapes in an array, so that one which shifts to another position keeps them.
+---@param doc cosmid.Document
+---@return table<string, string>
+local function escaped_items(doc)
+  local texts = {}
+  for i = 1, json.text(doc):find("\\", 1, true) and json.count(doc) or 0 do
+    local item = json.get(doc, i)
+    if type(item) == "string" then
+      texts[item] = json.raw(doc, i)
+    end
+  end
+  return texts
 end
 
 ---@param doc cosmid.Document
----@param overlay cosmid.Overlay
+---@param edits cosmid.Overlay
 ---@param depth integer
 ---@return string?
-local function edited_array(doc, overlay, depth)
-  local items, changed = {}, overlay.length ~= json.count(doc)
-  for i = 1, overlay.length do
-    local old, value = json.raw(doc, i), overlay.values[i]
-    items[i] = value == nil and old or encode_over(value, old, depth)
-    changed = changed or items[i] ~= old
+local function edited_array(doc, edits, depth)
+  local items, escaped = {}, next(edits.values) and escaped_items(doc) or {}
+  local is_changed = edits.length ~= json.count(doc)
+  for i = 1, edits.length do
+    local old, value = json.raw(doc, i), edits.values[i]
+    if value == REMOVED or value == nil and not old then
+      error(("an array has a hole at item %d: use table.remove, or assign null"):format(i), 0)
+    elseif value == nil then
+      items[i] = edits.nested[i] and document.edited(edits.nested[i], depth + 1) or old
+    else
+      items[i] = encode_over(value, old, depth)
+      items[i] = items[i] ~= old and escaped[value] or items[i]
+    end
+    is_changed = is_changed or items[i] ~= old
   end
-  return changed and "[" .. table.concat(items, ",") .. "]" or nil
+  return is_changed and "[" .. table.concat(items, ",") .. "]" or nil
 end
 
 ---@param doc cosmid.Document
----@param overlay cosmid.Overlay
+---@param edits cosmid.Overlay
 ---@param depth integer
 ---@return string?
-local function edited_object(doc, overlay, depth)
-  local edits = {}
-  local function edit(name, old)
-    local value = overlay.values[name]
-    local new = value ~= REMOVED and encode_over(value, old, depth)
-    if new ~= (old or false) then
-      table.move({ name, new }, 1, 2, #edits + 1, edits)
+local function edited_object(doc, edits, depth)
+  local splices = {}
+  local function splice(name, text)
+    local count = #splices
+    splices[count + 1], splices[count + 2] = name, text
+  end
+  for name, nested in pairs(edits.nested) do
+    local text = edits.values[name] == nil and document.edited(nested, depth + 1)
+    if text then
+      splice(name, text)
     end
   end
-  for name in pairs(overlay.values) do
-    local old = json.raw(doc, name --[[@as string]])
-    if old then
-      edit(name, old)
+  for name, value in pairs(edits.values) do
+    local old = json.raw(doc, name)
+    local new = old and value ~= REMOVED and encode_over(value, old, depth)
+    if new ~= old then
+      splice(name, new)
     end
   end
-  for _, name in ipairs(overlay.added) do
-    encode(name, depth) -- refuses a name that is not UTF-8
-    edit(name, nil)
+  for _, name in ipairs(edits.added) do
+    if edits.values[name] ~= REMOVED then
+      encode(name, depth) -- refuses a name that is not UTF-8
+      splice(name, encode(edits.values[name], depth + 1))
+    end
   end
-  return #edits > 0 and json.splice(doc, edits) or nil
+  return splices[1] and json.splice(doc, splices)
 end
 
 ---The document's text if assignments have changed it.
@@ -254,8 +150,13 @@ end
 ---@param depth? integer
 ---@return string?
 function document.edited(doc, depth)
-  local overlay = overlays[doc]
-  return overlay and (json.kind(doc) == "array" and edited_array or edited_object)(doc, overlay, depth or 0)
+  local edits = overlays[doc]
+  if not edits then
+    return nil
+  elseif json.kind(doc) == "array" then
+    return edited_array(doc, edits, depth or 0)
+  end
+  return edited_object(doc, edits, depth or 0)
 end
 
 ---Drops what was assigned to a document.
@@ -264,38 +165,25 @@ function document.reset(doc)
   overlays[doc] = nil
 end
 
----@param value number
----@return string
-local function encode_number(value)
-  if math.type(value) == "integer" then
-    return ("%d"):format(value)
-  elseif spellings[value] then
-    return spellings[value]
-  elseif value ~= value or math.abs(value) == math.huge then
-    error("JSON has no NaN or infinity", 0)
-  end
-  for digits = 15, 16 do
-    local text = ("%." .. digits .. "g"):format(value)
-    if tonumber(text) == value then
-      return text
-    end
-  end
-  return ("%.17g"):format(value)
-end
-
 ---@param value table
 ---@param depth integer
 ---@return string
 local function encode_table(value, depth)
-  local items, names = {}, sorted_keys(value)
-  local is_array = getmetatable(value) == Array or value[1] ~= nil
-  for i, name in ipairs(names) do
-    if is_array and value[i] == nil or not is_array and type(name) ~= "string" then
+  local is_array, names = document.is_array(value), {}
+  for name in pairs(value) do
+    names[#names + 1] = name
+    if is_array and value[#names] == nil or not is_array and type(name) ~= "string" then
       error("a table must be either a list without holes or have only string keys", 0)
     end
+  end
+  if not is_array then
+    table.sort(names)
+  end
+  local items = {}
+  for i, name in ipairs(names) do
     items[i] = is_array and encode(value[i], depth + 1) or encode(name, depth) .. ":" .. encode(value[name], depth + 1)
   end
-  return (is_array and "[%s]" or "{%s}"):format(table.concat(items, ","))
+  return is_array and "[" .. table.concat(items, ",") .. "]" or "{" .. table.concat(items, ",") .. "}"
 end
 
 ---@param value any
@@ -308,8 +196,8 @@ function encode(value, depth)
   elseif depth > MAX_DEPTH then
     error("a value contains itself, or is nested too deep", 0)
   elseif kind == "number" then
-    return encode_number(value)
-  elseif kind == "boolean" or getmetatable(value) == Exact then
+    return numbers.text(value)
+  elseif kind == "boolean" or numbers.is_exact(value) then
     return tostring(value)
   elseif value == nil or value == json.null then
     return "null"
@@ -328,16 +216,17 @@ function document.text(value)
   return encode(value, 0)
 end
 
-Document.__tostring = document.text
+json.metatable.__tostring = document.text
+debug.setmetatable(json.null, { __tostring = document.text })
 
 ---A deep copy in plain tables.
 ---@param value any
 ---@return any
 function document.to_table(value)
-  if not json.kind(value) then
+  if document.type(value) ~= "table" then
     return value
   end
-  local copy = json.kind(value) == "array" and document.array() or {}
+  local copy = document.is_array(value) and document.array() or {}
   for key, item in pairs(value) do
     copy[key] = document.to_table(item)
   end

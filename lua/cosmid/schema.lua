@@ -10,8 +10,9 @@ local schema = {}
 ---@param place string
 ---@param format string
 ---@param ... any
+---@return any
 function schema.refuse(place, format, ...)
-  failure.raise("%s: %s", place, format:format(...))
+  return failure.raise("%s: %s", place, format:format(...))
 end
 
 ---@param place string
@@ -28,21 +29,40 @@ function schema.value(place, value, check)
     end
     schema.refuse(place, "unknown value %q; %s", tostring(value), text.suggest(value, check))
   elseif not ("|" .. check .. "|"):find("|" .. type(value) .. "|", 1, true) then
-    schema.refuse(place, "expected a %s, found %s", check:gsub("|", " or "), value == nil and "nothing" or type(value))
+    schema.refuse(
+      place,
+      "expected a %s, found %s",
+      check:gsub("|nil", ""):gsub("|", " or "),
+      value == nil and "nothing" or type(value)
+    )
   elseif type(value) == "string" and (value == "" or not utf8.len(value)) then
     schema.refuse(place, value == "" and "it is empty" or "it is not valid UTF-8")
   end
 end
 
 ---@param place string
+---@param wrong any
+---@param fields table<any, cosmid.Check>
+local function refuse_field(place, wrong, fields)
+  local names = {}
+  for _, name in ipairs(text.sorted_keys(fields)) do
+    names[#names + 1] = type(name) == "string" and name or nil
+  end
+  if math.type(wrong) == "integer" then
+    schema.refuse(place, "a value has no name; expected one of: %s", table.concat(names, ", "))
+  end
+  schema.refuse(place, "unknown field %q; %s", tostring(wrong), text.suggest(wrong, names))
+end
+
+---@param place string
 ---@param value any
----@param fields table<string, cosmid.Check>
+---@param fields table<any, cosmid.Check>
 ---@param required? string[]
 function schema.record(place, value, fields, required)
   schema.value(place, value, "table")
   for _, name in ipairs(text.sorted_keys(value)) do
     if not fields[name] then
-      schema.refuse(place, "unknown field %q; %s", tostring(name), text.suggest(name, text.sorted_keys(fields)))
+      refuse_field(place, name, fields)
     end
     schema.value(place .. ": " .. name, value[name], fields[name])
   end
@@ -58,7 +78,9 @@ end
 ---@return cosmid.Check
 function schema.list_of(check, most)
   return function(place, value)
-    schema.value(place, value, "table")
+    if type(value) ~= "table" then
+      schema.refuse(place, "expected a list in braces, found %s", value == nil and "nothing" or type(value))
+    end
     for position, key in ipairs(text.sorted_keys(value)) do
       if math.type(key) ~= "integer" then
         schema.refuse(place, "expected a list, but it has the field %q", tostring(key))
@@ -68,6 +90,23 @@ function schema.list_of(check, most)
     if #value > (most or math.huge) then
       schema.refuse(place, "it has %d items, and the most is %d", #value, most)
     end
+  end
+end
+
+---@param place string
+---@param value any
+function schema.positive(place, value)
+  if not (type(value) == "number" and value > 0 and value < 1e9) then
+    schema.refuse(place, "expected a positive number")
+  end
+end
+
+---The message never quotes the value, which may be a secret given by mistake.
+---@param place string
+---@param name any
+function schema.variable_name(place, name)
+  if type(name) ~= "string" or not name:find("^[%a_][%w_]*$") then
+    schema.refuse(place, "give the name of an environment variable, never the connection string itself")
   end
 end
 

@@ -11,11 +11,15 @@ local MAX_KEY_PARTS, MAX_PATH = 24, 8
 
 local function check_part(place, part)
   schema.value(place, part, "string|table|function")
-  if type(part) ~= "table" then
+  if type(part) == "string" and part:find("^/") then
+    schema.refuse(place, 'give a property\'s name, not a path: "TenantId", or { "Address", "Zip" } for a nested one')
+  elseif type(part) ~= "table" then
     return
+  elseif #part > MAX_PATH then
+    schema.refuse(place, "a path has at most %d names", MAX_PATH)
   end
   local allowed = { type = formats.TYPES, "string|function" }
-  for level = 2, type(part[1]) == "string" and math.min(#part, MAX_PATH) or 1 do
+  for level = 2, type(part[1]) == "string" and #part or 1 do
     allowed[level] = "string"
   end
   schema.record(place, part, allowed)
@@ -37,7 +41,9 @@ local function check_field(place, field)
 end
 
 local function check_discriminator(place, discriminator)
-  if discriminator ~= false then
+  if discriminator ~= false and type(discriminator) ~= "table" then
+    schema.refuse(place, 'expected { field = "...", value = "..." } or false, found %s', type(discriminator))
+  elseif discriminator then
     schema.record(place, discriminator, { field = check_field, value = check_scalar, name = "string" })
   end
 end
