@@ -159,6 +159,13 @@ describe("the text report of a fleet", function()
     assert_fits(report)
   end)
 
+  it("says beside a canary's verdict that it is not the fleet's", function()
+    local w <close> = fleet(false)
+    local report = w:expect(2, "audit", "rules.lua", "--tenants", "tenants.lua", "--only", "tenant-7").out
+    assert.matches("^Rewrite 1 document.\nOnly these tenants were read, .- alone: tenant%-7.\n\n", report)
+    assert.not_matches("\n%- Only these", report)
+  end)
+
   it("puts the most pressing of 200 apps first, and counts the rest", function()
     local w <close> = fleet(true)
     local report = w:expect(3, "audit", "rules.lua", "--tenants", "tenants.lua").out

@@ -54,6 +54,9 @@ local function emit_verdict(emit, summary)
     emit('<p class="verdict is-%s">%s</p>', app.verdict, phrases.headline(app, #summary.apps))
   end
   emit("</div>")
+  for _, caveat in ipairs(summary.caveats) do
+    emit("<p><b>%s</b></p>", caveat)
+  end
   local introduction, lines = phrases.switch(summary.apps)
   if introduction and lines then
     emit("<p>%s</p><pre>", introduction)
@@ -190,7 +193,7 @@ return function(write, summary, listed)
   emit_chart(emit, summary.tenants[1].name and "Tenants" or "Source", tenant_rows(summary), statuses)
   emit_list(emit, "Findings", open_findings(summary))
   emit_list(emit, "Looking ahead", phrases.advice(summary.apps))
-  emit_list(emit, "Notes", summary.notes)
+  emit_list(emit, "Notes", phrases.notes(summary))
   write(BROWSER)
   write_documents(write, listed)
   write("<script>\n", (require("cosmid.report.page_js")), "</script>\n</body>\n</html>\n")

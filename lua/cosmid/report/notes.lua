@@ -1,6 +1,8 @@
 -- What a reader should know about how a result came about.
 local text = require("cosmid.text")
 
+local notes = {}
+
 local MOST_NAMES = 20
 
 local SCANS = {
@@ -14,6 +16,8 @@ local SCANS = {
 }
 local UNUSED = "No document matches: %s. Check each one's container and discriminator."
 local PARTITION = "Only partition %s was read, so the verdict is for it alone."
+local ONLY = "Only these tenants were read, so the verdict is for them alone: %s."
+local CONTAINER = "Only the container %s was read, so the verdict is for it alone."
 local CHANGE_FEED = "Change feed readers will see each moved document as a create, and no delete of its old id."
 
 ---@param all cosmid.TenantTally[]
@@ -67,28 +71,44 @@ local function tenant_notes(all)
   return text.sorted_keys(set)
 end
 
+---What the verdict does not cover, so that a canary's is not taken for the fleet's.
+---@param run cosmid.Run
+---@param all cosmid.TenantTally[]
+---@return string[]
+function notes.caveats(run, all)
+  local lines, only, partition = {}, run:get("only"), run:get("partition")
+  if only then
+    lines[#lines + 1] = ONLY:format(only)
+  end
+  if #all == 1 and all[1].entry.container then
+    lines[#lines + 1] = CONTAINER:format(all[1].entry.container)
+  end
+  if partition then
+    lines[#lines + 1] = PARTITION:format(partition)
+  end
+  return lines
+end
+
 ---@param summary cosmid.Summary
 ---@param all cosmid.TenantTally[]
----@param partition? string the only one that was read
----@return string[]
-return function(summary, all, partition)
-  local notes, scans, idle = {}, scanned(all), unused(summary.entities)
+---@return string[] the caveats first
+function notes.all(summary, all)
+  local lines, scans, idle = { table.unpack(summary.caveats) }, scanned(all), unused(summary.entities)
   for _, scan in ipairs(SCANS) do
     if scans[scan[1]] then
-      notes[#notes + 1] = scan[2]:format(list_containers(scans[scan[1]]))
+      lines[#lines + 1] = scan[2]:format(list_containers(scans[scan[1]]))
     end
   end
   if next(scans) and idle[1] then
-    notes[#notes + 1] = UNUSED:format(table.concat(idle, ", "))
-  end
-  if partition then
-    notes[#notes + 1] = PARTITION:format(partition)
+    lines[#lines + 1] = UNUSED:format(table.concat(idle, ", "))
   end
   for _, note in ipairs(tenant_notes(all)) do
-    notes[#notes + 1] = note
+    lines[#lines + 1] = note
   end
   if summary.estimate then
-    notes[#notes + 1] = CHANGE_FEED
+    lines[#lines + 1] = CHANGE_FEED
   end
-  return notes
+  return lines
 end
+
+return notes

@@ -161,6 +161,22 @@ function phrases.advice(apps)
   return lines
 end
 
+---The notes other than the caveats, which go beside the verdict.
+---@param summary cosmid.Summary
+---@return string[]
+function phrases.notes(summary)
+  local lines, is_caveat = {}, {}
+  for _, caveat in ipairs(summary.caveats) do
+    is_caveat[caveat] = true
+  end
+  for _, note in ipairs(summary.notes) do
+    if not is_caveat[note] then
+      lines[#lines + 1] = note
+    end
+  end
+  return lines
+end
+
 ---@param tenant cosmid.TenantSummary
 ---@return string? why it stopped
 function phrases.failure(tenant)

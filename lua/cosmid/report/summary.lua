@@ -62,6 +62,7 @@ summary.STATES = { "planned", "moving", "moved", "reverting", "reverted", "gone"
 ---@field entities cosmid.EntitySummary[]
 ---@field tenants cosmid.TenantSummary[]
 ---@field findings cosmid.FindingSummary[]
+---@field caveats string[] the notes that limit the verdict
 ---@field notes string[]
 ---@field estimate? cosmid.Estimate for the moves that are left
 ---@field moves? cosmid.Counts
@@ -227,6 +228,7 @@ function summary.of(run, command)
     tenants = {},
     findings = list_findings(run, all),
     estimate = estimate(all),
+    caveats = array(notes.caveats(run, all)),
     notes = {},
   }
   for i, tenant in ipairs(all) do
@@ -242,7 +244,7 @@ function summary.of(run, command)
   for _, app in ipairs(apps) do
     array(app.advice)
   end
-  self.notes = array(notes(self, all, run:get("partition")))
+  self.notes = array(notes.all(self, all))
   return self
 end
 

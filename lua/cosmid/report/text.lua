@@ -90,6 +90,9 @@ local function verdicts(lines, summary)
   if rest[1] then
     lines[#lines + 1] = columns.wrap(("And %s: %s."):format(text.count(#rest, "more app"), count_verdicts(rest)))
   end
+  for _, caveat in ipairs(summary.caveats) do
+    lines[#lines + 1] = columns.wrap(caveat)
+  end
 end
 
 ---@type cosmid.Section
@@ -104,13 +107,13 @@ local function switch(lines, summary)
 end
 
 ---@param name string
----@param counts cosmid.Counts
+---@param counts? cosmid.Counts none if they are not known
 ---@param statuses string[]
 ---@return string[]
 local function count_row(name, counts, statuses)
   local row = { name }
   for i, status in ipairs(statuses) do
-    row[i + 1] = text.number(counts[status])
+    row[i + 1] = counts and text.number(counts[status]) or "-"
   end
   return row
 end
@@ -133,15 +136,18 @@ local function tenants(lines, summary)
     has_moves = has_moves or tenant.moves.moved > 0
   end
   local rows = { { "Tenant", table.unpack(statuses) } }
-  table.insert(rows[1], has_moves and "moved" or "")
+  if has_moves then
+    table.insert(rows[1], "moved")
+  end
   local shown, rest = most_pressing(summary.tenants, MOST_TENANTS, urgency)
   for _, tenant in ipairs(shown) do
-    local row = count_row(tenant.name, tenant.counts, statuses)
-    row[#row + 1] = has_moves and text.number(tenant.moves.moved) or ""
-    for i = 2, tenant.is_planned and 0 or #statuses + 1 do
-      row[i] = "-" -- not known, rather than none
+    local row = count_row(tenant.name, tenant.is_planned and tenant.counts or nil, statuses)
+    if has_moves then
+      row[#row + 1] = text.number(tenant.moves.moved)
     end
-    row[#row + 1] = phrases.failure(tenant) and "failed"
+    if phrases.failure(tenant) then
+      row[#row + 1] = "failed"
+    end
     rows[#rows + 1] = row
   end
   add_table(lines, rows)
@@ -281,7 +287,7 @@ end
 
 ---@type cosmid.Section
 local function notes(lines, summary)
-  add_list(lines, "Notes", summary.notes)
+  add_list(lines, "Notes", phrases.notes(summary))
 end
 
 ---The command is never wrapped, so that it can be copied.
