@@ -62,9 +62,11 @@ static transfer *new_transfer(http_client *client) {
   return t;
 }
 
-_Static_assert(CURL_POLL_IN == PLATFORM_READ && CURL_POLL_OUT == PLATFORM_WRITE && CURL_CSELECT_IN == PLATFORM_READ &&
-                   CURL_CSELECT_OUT == PLATFORM_WRITE,
-               "events pass between curl and the platform as they are");
+// Events pass between curl and the platform as they are.
+_Static_assert(CURL_POLL_IN == PLATFORM_READ, "read");
+_Static_assert(CURL_POLL_OUT == PLATFORM_WRITE, "write");
+_Static_assert(CURL_CSELECT_IN == PLATFORM_READ, "readable");
+_Static_assert(CURL_CSELECT_OUT == PLATFORM_WRITE, "writable");
 
 static int on_socket(CURL *curl, curl_socket_t socket, int events, void *context, void *unused) {
   (void)curl;

@@ -80,7 +80,7 @@ static int f_parse(lua_State *L) {
   if (!result.error && json_skip_space(result.stop) != text.at + text.size) result.error = "text follows the value";
   if (result.error) {
     lua_pushnil(L);
-    lua_pushfstring(L, "%s, at byte %I", result.error, (lua_Integer)(result.stop - text.at + 1));
+    lua_pushfstring(L, "%s, at byte %I", result.error, (lua_Integer)(result.stop - text.at) + 1);
     return 2;
   }
   json_view view = {span_between(start, result.stop), members.items, members.count, result.flags};

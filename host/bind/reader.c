@@ -82,7 +82,7 @@ static int reader_next(lua_State *L) {
   reader *r = luaL_checkudata(L, 1, reader_class);
   luaL_argcheck(L, r->chunk, 1, "the reader is closed");
   while (r->chunk->batch.error || r->next == r->chunk->batch.count) {
-    lua_Integer position = (lua_Integer)(r->chunk->offset + r->chunk->batch.at);
+    lua_Integer position = (lua_Integer)r->chunk->offset + (lua_Integer)r->chunk->batch.at;
     if (r->chunk->batch.error || r->chunk->state == BATCH_ENDED) {
       lua_pushnil(L);
       lua_pushinteger(L, position);

@@ -1,6 +1,7 @@
 -- The commands and their options. The help, the man page and shell completion all come from these definitions.
 -- Each command is carried out by the module of its name in cosmid.commands.
 local argparse = require("argparse")
+local failure = require("cosmid.failure")
 local system = require("cosmid.native.system")
 
 local cli = {}
@@ -227,10 +228,11 @@ function cli.parse(arguments)
     table.insert(arguments, 2, "--") -- whatever follows the script is the script's
   end
   local options = cli.parser(only):parse(arguments)
+  options.only = options.only and options.only[1] and options.only or nil
   options.params = {}
   for _, param in ipairs(options.param or {}) do
     local name, value = param:match("^([^=]+)=(.*)$")
-    options.params[name or require("cosmid.failure").raise("--param takes NAME=VALUE, not %q", param)] = value
+    options.params[name or failure.raise("--param takes NAME=VALUE, not %q", param)] = value
   end
   return options
 end

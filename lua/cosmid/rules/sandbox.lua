@@ -11,25 +11,6 @@ local sandbox = {}
 ---The text of each file by its path. Loading fills it, and a run file keeps it.
 ---@alias cosmid.Sources table<string, string>
 
----@param value table|userdata
----@param previous any
----@return any, any
-local function next_member(value, previous)
-  if not json.kind(value) then
-    return next(value --[[@as table]], previous)
-  end
-  local is_next = previous == nil
-  for key, item in
-    pairs(value --[[@as table]])
-  do
-    if is_next then
-      return key, item
-    end
-    is_next = key == previous
-  end
-  return nil
-end
-
 ---@param ... any
 local function print_to_log(...)
   local words = table.pack(...)
@@ -58,7 +39,7 @@ local function new_environment(params)
     array = document.array,
     number = document.number,
     type = document.type,
-    next = next_member,
+    next = document.next,
     print = print_to_log,
     setmetatable = set_metatable,
   }
