@@ -12,6 +12,7 @@ enum { CONNECT_TIMEOUT_MS = 10000, MAX_IDLE_CONNECTIONS = 512, KEPT_BODY = 64 <<
 typedef struct transfer {
   CURL *curl;
   int64_t tag;
+  int sends;
   struct curl_slist *request_headers;
   buffer headers, body;
   char error[CURL_ERROR_SIZE];
@@ -44,6 +45,14 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *context) {
   return taken;
 }
 
+// When a reused connection dies, curl would send the request again and show only the second reply. A write that had
+// committed would then look refused, so the caller gets the broken connection instead.
+// NOLINTNEXTLINE(readability-non-const-parameter): curl's signature
+static int before_send(void *context, char *remote_ip, char *local_ip, int remote_port, int local_port) {
+  (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
+  return ++((transfer *)context)->sends == 1 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 static transfer *new_transfer(http_client *client) {
   transfer *t = allocate(1, sizeof *t);
   t->curl = curl_easy_init();
@@ -55,6 +64,8 @@ static transfer *new_transfer(http_client *client) {
   curl_easy_setopt(t->curl, CURLOPT_WRITEDATA, t);
   curl_easy_setopt(t->curl, CURLOPT_HEADERFUNCTION, on_header);
   curl_easy_setopt(t->curl, CURLOPT_HEADERDATA, t);
+  curl_easy_setopt(t->curl, CURLOPT_PREREQFUNCTION, before_send);
+  curl_easy_setopt(t->curl, CURLOPT_PREREQDATA, t);
   curl_easy_setopt(t->curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   curl_easy_setopt(t->curl, CURLOPT_PATH_AS_IS, 1L);
   curl_easy_setopt(t->curl, CURLOPT_NOSIGNAL, 1L);
@@ -112,6 +123,7 @@ void http_start(http_client *client, const http_request *request) {
   transfer *t = client->idle ? client->idle : new_transfer(client);
   client->idle = t->next_idle;
   t->tag = request->tag;
+  t->sends = 0;
   t->headers.size = t->body.size = 0;
   t->error[0] = '\0';
   curl_slist_free_all(t->request_headers);
@@ -159,6 +171,7 @@ bool http_take(http_client *client, http_reply *reply) {
   *reply = (http_reply){.tag = t->tag, .headers = buffer_span(&t->headers), .body = buffer_span(&t->body)};
   curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &reply->status);
   if (code != CURLE_OK) reply->error = t->error[0] ? t->error : curl_easy_strerror(code);
+  if (t->sends > 1) reply->error = "the connection broke before a reply came";
   reply->is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
   curl_multi_remove_handle(client->multi, t->curl);
   t->next_idle = client->idle;
