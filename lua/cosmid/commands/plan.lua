@@ -1,5 +1,6 @@
 local output = require("cosmid.report.output")
 local planner = require("cosmid.plan.planner")
+local shell_word = require("cosmid.text").shell_word
 local summary = require("cosmid.report.summary")
 local words = require("cosmid.commands.words")
 
@@ -15,9 +16,8 @@ return function(options)
   end
   for _, tenant in ipairs(result.tenants) do
     if not tenant.is_planned then -- the same command plans what is left
-      result.next = words.command("plan", options.rules)
-        .. words.source(options)
-        .. words.command("--run", options.run):sub(7)
+      local plan = words.command("plan", options.rules) .. words.source(options)
+      result.next = plan .. " --run " .. shell_word(options.run)
     end
   end
   output.print(run, result, options.format)

@@ -4,6 +4,20 @@ local shards = require("cosmid.run.shards")
 local summary = require("cosmid.report.summary")
 local words = require("cosmid.commands.words")
 
+---@param path string
+---@param result cosmid.Summary
+---@return string?
+local function next_command(path, result)
+  if result.verdict == "decide" then
+    return words.command("report", path, "--format", "jsonl")
+  elseif result.verdict ~= "rewrite" then
+    return result.moves.moved > 0 and words.command("verify", path) or nil
+  elseif not result.shards then
+    return words.apply(path, result)
+  end
+  return nil -- only the operator knows where the other shares run
+end
+
 ---@param options { runs: string[], format: string? }
 ---@return integer
 return function(options)
@@ -11,11 +25,7 @@ return function(options)
   local run <close> = paths[2] and shards.merge(paths) or run_file.open(paths[1], "read")
   local result = summary.of(run, "report")
   result.shards = shards.progress(run)
-  if result.verdict == "rewrite" and not result.shards then
-    result.next = words.apply(paths[1], result)
-  elseif result.verdict ~= "decide" and result.verdict ~= "rewrite" and result.moves.moved > 0 then
-    result.next = words.command("verify", paths[1])
-  end
+  result.next = next_command(paths[1], result)
   output.print(run, result, options.format)
   return 0
 end

@@ -1,8 +1,8 @@
 -- One Cosmos DB account: sends signed requests, and repeats those that are safe to repeat.
+local access = require("cosmid.cosmos.access")
 local endpoint = require("cosmid.cosmos.endpoint")
 local failure = require("cosmid.failure")
 local http = require("cosmid.native.http")
-local master_key = require("cosmid.cosmos.master_key")
 local pacer = require("cosmid.cosmos.pacer")
 local progress = require("cosmid.progress")
 local replies = require("cosmid.cosmos.replies")
@@ -13,16 +13,8 @@ local account = {}
 
 local ATTEMPTS, FIRST_CONTACT_ATTEMPTS = 9, 5
 local THROTTLED_ATTEMPTS, THROTTLED_SECONDS = 200, 300
+local LONGEST_PAUSE_MS, RENEWALS = 30000, 3
 local TIMEOUT_SECONDS = 65 -- as the .NET SDK has it
-
----@class cosmid.Connection
----@field connection_string? string
----@field connection_env? string the variable that holds one; COSMOS_CONNECTION_STRING by default
----@field endpoint? string
----@field auth? string an Entra ID method
----@field ca_file? string
----@field priority? "low"|"high"
----@field timeout? number seconds for one request
 
 ---@class cosmid.Request
 ---@field method string
@@ -87,8 +79,12 @@ function Account:send(request, to)
     "user-agent: cosmid/" .. system.version,
     table.unpack(request.headers or {}),
   }
-  headers[#headers + 1] = self.options.priority == "low" and "x-ms-cosmos-priority-level: Low" or nil
-  headers[#headers + 1] = self.is_multi_write and "x-ms-cosmos-allow-tentative-writes: true" or nil
+  if self.options.priority == "low" then
+    headers[#headers + 1] = "x-ms-cosmos-priority-level: Low"
+  end
+  if self.is_multi_write then
+    headers[#headers + 1] = "x-ms-cosmos-allow-tentative-writes: true"
+  end
   local reply = tasks.request({
     method = request.method,
     url = to.url .. request.path,
@@ -102,7 +98,8 @@ function Account:send(request, to)
   budget:settle(kind, estimate, reserved, charge, reply.status == 200)
   progress.note_request(charge, reply.status == 429)
   if reply.status == 429 then
-    budget:throttle(math.min(tonumber(http.header(reply.headers, "x-ms-retry-after-ms")) or 100, 30000) / 1000)
+    local pause_ms = tonumber(http.header(reply.headers, "x-ms-retry-after-ms")) or 100
+    budget:throttle(math.min(pause_ms, LONGEST_PAUSE_MS) / 1000)
   end
   return reply, authorization
 end
@@ -116,9 +113,11 @@ function Account:follow_write_region(tried)
     return
   end
   local reply = self:send({ method = "GET", type = "", link = "", path = "/" }, self.home)
-  local regions = reply.status == 200 and replies.decode(reply).writableLocations
-  local url = type(regions) == "table" and regions[1] and regions[1].databaseAccountEndpoint
-  local ok, region = pcall(endpoint.parse, url, "the write region")
+  if reply.status ~= 200 then
+    return
+  end
+  local first = replies.or_empty(replies.or_empty(replies.decode(reply).writableLocations)[1])
+  local ok, region = pcall(endpoint.parse, first.databaseAccountEndpoint, "the write region")
   -- An emulator in a container advertises addresses that are not its own from here.
   if ok and region.is_loopback == self.home.is_loopback and region.url ~= tried.url then
     self.endpoint = region
@@ -130,42 +129,47 @@ end
 ---@param request cosmid.Request
 ---@param reply cosmid.Reply
 ---@param tried cosmid.Endpoint
----@param authorization string
----@param attempt integer
 ---@return boolean
-function Account:recover(request, reply, tried, authorization, attempt)
-  local status, substatus = reply.status, replies.substatus(reply)
-  local is_misplaced = status == 403 and (substatus == 3 or substatus == 1008) or status == 404 and substatus == 1002
-  if is_misplaced or status == 0 and tried ~= self.home then
+function Account:recover(request, reply, tried)
+  local status = reply.status
+  if replies.is_misplaced(reply) then
     self:follow_write_region(tried)
-  end
-  if status == 401 and self.credential.renew and (attempt == 1 or substatus == 5006 and attempt < 4) then
-    self.credential.renew(authorization)
     return true
-  elseif status == 410 then
-    return not request.range or substatus ~= 1002 -- a feed finds the range's successors itself
+  elseif status == 0 and tried ~= self.home then
+    self:follow_write_region(tried) -- the region that we moved to may be gone in its turn
   end
-  return is_misplaced or status == 449 or replies.is_uncertain(status) and not (request.is_write or reply.is_untrusted)
+  if status == 410 then
+    return not (request.range and replies.is_range_gone(reply)) -- a feed finds the range's successors itself
+  elseif replies.is_uncertain(status) then
+    return not (request.is_write or reply.is_untrusted)
+  end
+  return status == 449
 end
 
 ---Sends a request until it gets an answer that another try would not change, or the tries run out.
 ---@param request cosmid.Request
 ---@return cosmid.Reply
 function Account:request(request)
-  local attempt, throttled, give_up_at = 0, 0, nil
+  local attempt, renewals, throttled, give_up_at = 0, 0, 0, nil
   while true do
     local to = self.endpoint
     local reply, authorization = self:send(request, to)
-    if reply.status == 429 then
+    if reply.status >= 200 and reply.status < 400 then
+      return reply
+    elseif reply.status == 429 then
       throttled, give_up_at = throttled + 1, give_up_at or system.now() + THROTTLED_SECONDS
-      if throttled >= THROTTLED_ATTEMPTS or throttled >= ATTEMPTS and system.now() > give_up_at then
+      if throttled >= THROTTLED_ATTEMPTS or (throttled >= ATTEMPTS and system.now() > give_up_at) then
         return reply
       end
-    elseif reply.status >= 200 and reply.status < 400 then
-      return reply
+    elseif reply.status == 401 and self.credential.renew then
+      renewals = renewals + 1
+      if renewals > (replies.is_token_expired(reply) and RENEWALS or 1) then
+        return reply
+      end
+      self.credential.renew(authorization)
     else
       attempt = attempt + 1
-      if attempt >= (request.attempts or ATTEMPTS) or not self:recover(request, reply, to, authorization, attempt) then
+      if attempt >= (request.attempts or ATTEMPTS) or not self:recover(request, reply, to) then
         return reply
       end
       tasks.back_off(attempt)
@@ -184,16 +188,17 @@ end
 ---@param segments string[]
 ---@return cosmid.Request
 function account.resource(segments)
-  local escaped, is_list = {}, #segments % 2 == 1
+  local escaped = {}
   for i, segment in ipairs(segments) do
     escaped[i] = http.escape(segment)
   end
-  return {
-    method = "GET",
-    type = segments[is_list and #segments or #segments - 1] or "",
-    link = table.concat(segments, "/", 1, is_list and #segments - 1 or #segments),
-    path = "/" .. table.concat(escaped, "/"),
-  }
+  local request = { method = "GET", path = "/" .. table.concat(escaped, "/") }
+  if #segments % 2 == 1 then -- a list is signed with its owner's link
+    request.type, request.link = segments[#segments], table.concat(segments, "/", 1, #segments - 1)
+  else
+    request.type, request.link = segments[#segments - 1] or "", table.concat(segments, "/")
+  end
+  return request
 end
 
 ---Reads every page of a metadata list.
@@ -208,7 +213,10 @@ function Account:list(segments, name)
     if reply.status ~= 200 then
       return nil, reply
     end
-    local page = replies.decode(reply)[name] or failure.raise("the server's reply has no list named %s", name)
+    local page = replies.decode(reply)[name]
+    if type(page) ~= "table" then
+      failure.raise("the server's reply has no list named %s", name)
+    end
     table.move(page, 1, #page, #items + 1, items)
     local continuation = http.header(reply.headers, "x-ms-continuation") or ""
     if continuation == "" then
@@ -219,36 +227,10 @@ function Account:list(segments, name)
 end
 
 ---@param options cosmid.Connection
----@return cosmid.Endpoint
----@return cosmid.Credential
-local function identify(options)
-  local address, key = options.endpoint, nil
-  local variable = options.connection_string and "the connection string"
-    or options.connection_env
-    or "COSMOS_CONNECTION_STRING"
-  if not address then
-    local found = options.connection_string or os.getenv(variable) or ""
-    if found == "" then
-      failure.raise("%s is not set. Put the account's connection string in it, or use --endpoint with --auth", variable)
-    end
-    local settings = endpoint.split_connection_string(found)
-    address, key = settings.accountendpoint, settings.accountkey
-  end
-  local home = endpoint.parse(address or "", options.endpoint and "the endpoint" or "AccountEndpoint in " .. variable)
-  if options.auth then
-    return home, require("cosmid.cosmos.entra").credential(options.auth, home.host)
-  elseif options.endpoint then
-    failure.raise("an endpoint needs --auth: cli, secret, workload or managed-identity")
-  end
-  return home,
-    master_key.credential(key or "") or failure.raise("AccountKey in %s is missing or is not base64", variable)
-end
-
----@param options cosmid.Connection
 ---@return cosmid.Account
 function account.connect(options)
-  local home, credential = identify(options)
-  local self = { home = home, endpoint = home, credential = credential, options = options }
+  local given = access.resolve(options)
+  local self = { home = given.home, endpoint = given.home, credential = given.credential, options = options }
   self.pacer, self.turn = pacer.new(), tasks.pool(1)
   setmetatable(self, Account)
   local request = account.resource({})
@@ -257,12 +239,12 @@ function account.connect(options)
   if reply.status ~= 200 then
     self:fail(reply, "reading the account")
   end
-  local found = replies.decode(reply)
-  self.id = type(found.id) == "string" and found.id or failure.raise("%s is not a Cosmos DB account", home.url)
-  self.is_multi_write = found.enableMultipleWriteLocations == true
-  self.consistency = type(found.userConsistencyPolicy) == "table"
-      and found.userConsistencyPolicy.defaultConsistencyLevel
-    or "Session"
+  local ok, found = pcall(replies.decode, reply)
+  if not ok or type(found.id) ~= "string" then
+    failure.raise("%s answers, but not as a Cosmos DB for NoSQL account does", given.home.url)
+  end
+  self.id, self.is_multi_write = found.id, found.enableMultipleWriteLocations == true
+  self.consistency = replies.or_empty(found.userConsistencyPolicy).defaultConsistencyLevel or "Session"
   self.clock_offset = replies.clock_offset(reply)
   return self
 end

@@ -1,5 +1,6 @@
 -- One container: batches, and reads of single documents. No document id ever goes in a URL.
 local account = require("cosmid.cosmos.account")
+local charges = require("cosmid.cosmos.charges")
 local document = require("cosmid.document")
 local failure = require("cosmid.failure")
 local feed = require("cosmid.cosmos.feed")
@@ -9,8 +10,14 @@ local json = require("cosmid.native.json")
 local partition = require("cosmid.partition")
 local replies = require("cosmid.cosmos.replies")
 local session = require("cosmid.cosmos.session")
+local tasks = require("cosmid.tasks")
 
 local container = {}
+
+local READ_ATTEMPTS = 9
+local PASSING = { [410] = true, [429] = true, [449] = true } -- as the status of one operation
+
+local or_empty = replies.or_empty
 
 ---@class cosmid.Container: cosmid.Facts
 ---@field name string
@@ -25,12 +32,6 @@ local container = {}
 ---@field private documents cosmid.Request
 local Container = {}
 Container.__index = Container
-
----@param value any from cjson, where null is truthy
----@return table
-local function or_empty(value)
-  return type(value) == "table" and value or {}
-end
 
 ---@param owner cosmid.Account
 ---@param database string
@@ -93,10 +94,8 @@ end
 ---@param etag? string
 ---@return string
 function container.operation.delete(id, etag)
-  return '{"operationType":"Delete","id":'
-    .. json.quote(id)
-    .. (etag and ',"ifMatch":' .. json.quote(etag) or "")
-    .. "}"
+  local condition = etag and ',"ifMatch":' .. json.quote(etag) or ""
+  return '{"operationType":"Delete","id":' .. json.quote(id) .. condition .. "}"
 end
 
 ---@param id string
@@ -187,6 +186,7 @@ function Container:request_by_rid(method, key, doc, headers, body)
     headers = { partition.header(key), table.unpack(headers) },
     body = body,
     is_write = method ~= "GET",
+    estimate = body and charges.moves(1, #body),
   })
 end
 
@@ -199,13 +199,14 @@ end
 function Container:replace_by_rid(key, doc, etag, body)
   local headers = { "if-match: " .. etag, "content-type: application/json", "prefer: return=minimal" }
   local reply = self:request_by_rid("PUT", key, doc, headers, body)
-  local state = reply.status == 200 and "committed" or replies.is_uncertain(reply.status) and "uncertain" or "failed"
-  return {
-    state = state,
-    reply = reply,
-    status = reply.status,
-    results = { { eTag = http.header(reply.headers, "etag") } },
-  }
+  local outcome = { state = "failed", reply = reply, status = reply.status }
+  outcome.results = { { eTag = http.header(reply.headers, "etag") } }
+  if reply.status == 200 then
+    outcome.state = "committed"
+  elseif replies.is_uncertain(reply.status) then
+    outcome.state = "uncertain"
+  end
+  return outcome
 end
 
 ---@param reply cosmid.Reply
@@ -240,7 +241,14 @@ end
 ---@return cosmid.Document? doc
 ---@return cosmid.Reply reply
 function Container:read_from_primary(key, id)
-  local outcome = self:batch(key, { container.operation.read(id) }, 1, true)
+  local outcome
+  for attempt = 1, READ_ATTEMPTS do
+    outcome = self:batch(key, { container.operation.read(id) }, 1, true)
+    if not (outcome.culprit and PASSING[outcome.status]) then
+      break
+    end
+    tasks.back_off(attempt)
+  end
   if outcome.state == "committed" then
     return json.get(json.get(json.parse(outcome.reply.body), 1), "resourceBody"), outcome.reply
   elseif not (outcome.culprit and outcome.status == 404) then
@@ -283,8 +291,10 @@ function Container:lookup_current(key, wanted, after)
   local consistency = self.account.consistency
   if self.is_indexed and consistency ~= "Eventual" and consistency ~= "ConsistentPrefix" then
     -- A write whose reply was lost left us no session token. Any batch brings the newest.
-    local newest = after and session_header(after) and after or select(2, self:read_from_primary(key, "cosmid-session"))
-    return self:lookup(key, wanted, newest)
+    if not (after and session_header(after)) then
+      after = select(2, self:read_from_primary(key, "cosmid-session"))
+    end
+    return self:lookup(key, wanted, after)
   end
   local found, stranded = {}, {}
   for _, id in ipairs(wanted) do
@@ -295,9 +305,12 @@ function Container:lookup_current(key, wanted, after)
     end
   end
   if next(stranded) then -- no batch can name these, so read the whole partition
-    for doc in feed.documents(self, { key = key }) do
+    local _, newest = self:read_from_primary(key, "cosmid-session")
+    for doc in feed.documents(self, { key = key, session_header = session_header(newest) }) do
       local id = json.get(doc, "id")
-      found[id] = stranded[id] and doc or found[id]
+      if stranded[id] then
+        found[id] = doc
+      end
     end
   end
   return found

@@ -1,4 +1,5 @@
 -- Opens a database and its containers, and gives each container its budget of request units.
+local access = require("cosmid.cosmos.access")
 local account = require("cosmid.cosmos.account")
 local container = require("cosmid.cosmos.container")
 local failure = require("cosmid.failure")
@@ -25,6 +26,7 @@ local REMEMBER_FAILURE = 0.5 -- seconds
 ---@field problem? string
 ---@field retry_at? number
 ---@field throughput? table<string, number> by the `_rid` of a container or database
+---@field pacers table<string, cosmid.Pacer> by the same, and the rate
 
 ---@type table<string, cosmid.Link>
 local links = {}
@@ -34,18 +36,15 @@ local links = {}
 ---@field account cosmid.Account
 ---@field private link cosmid.Link
 ---@field private options cosmid.DatabaseOptions
----@field private shared_pacer? cosmid.Pacer
 local Database = {}
 Database.__index = Database
 
 ---@param options cosmid.DatabaseOptions
 ---@return cosmid.Database
 function database.open(options)
-  local secret = options.connection_string or os.getenv(options.connection_env or "COSMOS_CONNECTION_STRING")
-  local identity = ("%s\0")
-    :rep(5)
-    :format(options.endpoint or secret, options.auth, options.ca_file, options.priority, options.timeout)
-  links[identity] = links[identity] or { turn = tasks.pool(1) }
+  local signs_in_as = access.resolve(options).identity
+  local identity = ("%s %s %s %s"):format(signs_in_as, options.priority, options.timeout, options.ca_file)
+  links[identity] = links[identity] or { turn = tasks.pool(1), pacers = {} }
   local link = links[identity]
   local _ <close> = link.turn:borrow(1)
   -- The tenants of an account that is out of reach do not each wait to find that out.
@@ -88,29 +87,42 @@ function Database:throughput()
     end
     link.throughput = {}
     for _, offer in ipairs(offers or {}) do
-      local content = type(offer.content) == "table" and offer.content or {}
-      local autoscale = type(content.offerAutopilotSettings) == "table" and content.offerAutopilotSettings or {}
-      link.throughput[offer.offerResourceId or ""] = tonumber(autoscale.maxThroughput or content.offerThroughput)
+      local content = replies.or_empty(offer.content)
+      local autoscale = replies.or_empty(content.offerAutopilotSettings)
+      link.throughput[offer.offerResourceId or ""] = tonumber(autoscale.maxThroughput)
+        or tonumber(content.offerThroughput)
     end
   end
   return link.throughput
 end
 
 ---@private
+---@param definition table a container's
+---@return string owner the `_rid` of what has the throughput: the container, or the database that shares its own out
+---@return number? rate
+function Database:budget_of(definition)
+  if self.options.max_ru then
+    return definition._rid, self.options.max_ru
+  end
+  local throughput, share = self:throughput(), DEFAULT_SHARE / (self.options.shards or 1)
+  local database_rid = tostring(definition._self):match("^/?dbs/([^/]+)")
+  for _, owner in ipairs({ definition._rid, database_rid }) do
+    if throughput[owner] then
+      return owner, throughput[owner] * share
+    end
+  end
+  return definition._rid, nil
+end
+
+---Whatever draws on one budget has one pacer, even across tenants.
+---@private
 ---@param definition table
 ---@return cosmid.Pacer
 function Database:pacer_for(definition)
-  if self.options.max_ru then
-    return pacer.new(self.options.max_ru)
-  end
-  local throughput, share = self:throughput(), DEFAULT_SHARE / (self.options.shards or 1)
-  local own, shared =
-    throughput[definition._rid], throughput[tostring(definition._self):match("^/?dbs/([^/]+)") or false]
-  if own or not shared then
-    return pacer.new(own and own * share)
-  end
-  self.shared_pacer = self.shared_pacer or pacer.new(shared * share)
-  return self.shared_pacer
+  local owner, rate = self:budget_of(definition)
+  local pacers, key = self.link.pacers, ("%s %s"):format(owner, rate)
+  pacers[key] = pacers[key] or pacer.new(rate)
+  return pacers[key]
 end
 
 ---@param name string
@@ -120,12 +132,8 @@ function Database:container(name, tokens)
   local reply = self.account:request(account.resource({ "dbs", self.name, "colls", name }))
   if reply.status == 404 then
     local names = self:container_names() or {}
-    failure.raise(
-      "database %s has no container %q%s",
-      self.name,
-      name,
-      names[1] and "; " .. text.suggest(name, names) or ""
-    )
+    local hint = names[1] and "; " .. text.suggest(name, names) or ""
+    failure.raise("database %s has no container %q%s", self.name, name, hint)
   elseif reply.status ~= 200 then
     self.account:fail(reply, "reading container " .. name)
   end

@@ -13,8 +13,7 @@ local endpoint = {}
 ---@param what string for messages, which never quote the URL: it may be a pasted connection string
 ---@return cosmid.Endpoint
 function endpoint.parse(url, what)
-  local scheme, host, port =
-    http.url_part(url, "scheme"), http.url_part(url, "host"):lower(), http.url_part(url, "port")
+  local scheme, host = http.url_part(url, "scheme"), http.url_part(url, "host"):lower()
   if host == "" or url:find(";", 1, true) or (scheme ~= "https" and scheme ~= "http") then
     failure.raise("%s must be a URL such as https://NAME.documents.azure.com/", what)
   end
@@ -22,19 +21,8 @@ function endpoint.parse(url, what)
   if scheme == "http" and not is_loopback then
     failure.raise("%s must use https: plain HTTP is for loopback addresses only, and %s is not one", what, host)
   end
-  return { url = scheme .. "://" .. host .. (port == "" and "" or ":" .. port), host = host, is_loopback = is_loopback }
-end
-
----Splits a connection string as .NET does: names ignore case, and values may be quoted.
----@param text string
----@return { accountendpoint: string?, accountkey: string? }
-function endpoint.split_connection_string(text)
-  local settings = {}
-  for name, value in text:gmatch("([^;=]+)=([^;]*)") do
-    value = value:match("^%s*(.-)%s*$")
-    settings[name:match("^%s*(.-)%s*$"):lower()] = value:match('^"(.*)"$') or value:match("^'(.*)'$") or value
-  end
-  return settings
+  local port = http.url_part(url, "port"):gsub("^.", ":%0")
+  return { url = scheme .. "://" .. host .. port, host = host, is_loopback = is_loopback }
 end
 
 return endpoint

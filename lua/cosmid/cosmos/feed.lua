@@ -41,7 +41,7 @@ local pages_in_flight = tasks.pool(8)
 local function live_ranges(listed)
   local is_gone, ranges = {}, {}
   for _, range in ipairs(listed) do
-    range.parents = type(range.parents) == "table" and range.parents or {}
+    range.parents = replies.or_empty(range.parents)
     for _, parent in ipairs(range.parents) do
       is_gone[parent] = true
     end
@@ -58,7 +58,10 @@ local function live_ranges(listed)
   end)
   local reached = ""
   for _, range in ipairs(ranges) do
-    reached = range.min == reached and range.max or "gap"
+    if range.min ~= reached then
+      return nil
+    end
+    reached = range.max
   end
   return reached == "FF" and ranges or nil
 end
@@ -86,7 +89,8 @@ end
 local function cover(ranges, old)
   local cursors = {}
   for _, range in ipairs(ranges) do
-    local min, max = range.min > old.min and range.min or old.min, range.max < old.max and range.max or old.max
+    local min = range.min > old.min and range.min or old.min
+    local max = range.max < old.max and range.max or old.max
     if min < max then
       cursors[#cursors + 1] =
         { range = range, min = min, max = max, continuation = old.continuation, reloads = old.reloads }
@@ -98,12 +102,14 @@ end
 ---@param query cosmid.Query
 ---@return string?
 local function body_of(query)
+  if not query.text then
+    return nil
+  end
   local parameters = {}
   for i, name in ipairs(sorted_keys(query.parameters or {})) do
     parameters[i] = ('{"name":%s,"value":%s}'):format(document.text(name), document.text(query.parameters[name]))
   end
-  return query.text
-    and ('{"query":%s,"parameters":[%s]}'):format(document.text(query.text), table.concat(parameters, ","))
+  return ('{"query":%s,"parameters":[%s]}'):format(document.text(query.text), table.concat(parameters, ","))
 end
 
 ---@param container cosmid.Container
@@ -113,13 +119,17 @@ end
 local function headers_for(container, query, cursor)
   local headers, range = { "x-ms-max-item-count: " .. (query.page_size or PAGE_SIZE) }, cursor.range
   local function add(name, value)
-    headers[#headers + 1] = value and name .. ": " .. value or nil
+    if value == "" then
+      table.insert(headers, name .. ";") -- curl's spelling of an empty value
+    elseif value then
+      table.insert(headers, name .. ": " .. value)
+    end
   end
   if query.text then
     add("content-type", "application/query+json")
     add("x-ms-documentdb-isquery", "true")
     add("x-ms-documentdb-query-enablecrosspartition", "true")
-    add("x-ms-documentdb-query-enable-scan", not container.is_indexed and "true")
+    add("x-ms-documentdb-query-enable-scan", "true") -- the index may leave out the discriminator or the key
   end
   add("x-ms-documentdb-responsecontinuationtokenlimitinkb", "1")
   add("x-ms-continuation", cursor.continuation)
@@ -131,7 +141,7 @@ local function headers_for(container, query, cursor)
   add("x-ms-session-token", container.session:token_for(range))
   if cursor.min ~= range.min or cursor.max ~= range.max then
     add("x-ms-read-key-type", "EffectivePartitionKeyRange")
-    headers[#headers + 1] = cursor.min == "" and "x-ms-start-epk;" or "x-ms-start-epk: " .. cursor.min -- curl's empty value
+    add("x-ms-start-epk", cursor.min)
     add("x-ms-end-epk", cursor.max)
   end
   return headers
@@ -156,7 +166,7 @@ local function advance(container, query, cursor)
     return reply, { cursor.continuation ~= "" and cursor or nil }
   end
   cursor.reloads = (cursor.reloads or 0) + 1
-  if not (cursor.range and reply.status == 410 and replies.substatus(reply) == 1002) or cursor.reloads > RELOADS then
+  if not (cursor.range and replies.is_range_gone(reply)) or cursor.reloads > RELOADS then
     container:fail(reply, "reading")
   elseif cursor.reloads > 1 then
     tasks.back_off(cursor.reloads - 1) -- the list of ranges can lag
@@ -168,7 +178,10 @@ end
 ---@param query cosmid.Query
 ---@return cosmid.Cursor[]
 local function first_cursors(container, query)
-  return query.key and { {} } or cover(container.ranges or read_ranges(container), { min = "", max = "FF" })
+  if query.key then
+    return { {} }
+  end
+  return cover(container.ranges or read_ranges(container), { min = "", max = "FF" })
 end
 
 ---Iterates over the pages, one request at a time.
@@ -221,11 +234,14 @@ end
 ---@return cosmid.native.Reader
 function feed.read_page(page, sieve)
   local documents = reader.page(page.body, sieve)
-  return function()
+  local function next_document()
     local doc, _, problem = documents:next()
-    return doc or problem and failure.raise("the server's reply is not a page of documents: %s", problem) or nil
-  end,
-    documents
+    if not doc and problem then
+      failure.raise("the server's reply is not a page of documents: %s", problem)
+    end
+    return doc or nil
+  end
+  return next_document, documents
 end
 
 ---Iterates over whole documents, with their numbers exact.

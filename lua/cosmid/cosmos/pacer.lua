@@ -6,9 +6,9 @@ local pacer = {}
 
 pacer.MAX_IN_FLIGHT = 256
 
-local FIRST_WINDOW, LEAST_WINDOW, SHRINK = 16, 2, 0.7
-local HEADROOM = 0.985 -- aiming at the limit itself would run into it at every jitter
-local CATCH_UP = 0.1 -- seconds of unused budget that may be spent later
+local FIRST_WINDOW, LEAST_WINDOW, SHRINK = 16, 2, 0.5
+local HEADROOM = 0.99 -- aiming at the limit itself would run into it at every jitter
+local CATCH_UP = 0.02 -- seconds of unused budget that may be spent later; more would overdraw the next second
 
 ---@class cosmid.Pacer
 ---@field rate? number request units a second

@@ -28,6 +28,30 @@ function replies.is_uncertain(status)
   return status == 0 or status == 408 or status >= 500
 end
 
+---Whether the request belongs in the write region: this one takes no writes, was removed, or lags behind.
+---@param reply cosmid.Reply
+---@return boolean
+function replies.is_misplaced(reply)
+  local substatus = replies.substatus(reply)
+  if reply.status == 403 then
+    return substatus == 3 or substatus == 1008
+  end
+  return reply.status == 404 and substatus == 1002
+end
+
+---Whether the range that was addressed has been split or merged.
+---@param reply cosmid.Reply
+---@return boolean
+function replies.is_range_gone(reply)
+  return reply.status == 410 and replies.substatus(reply) == 1002
+end
+
+---@param reply cosmid.Reply
+---@return boolean
+function replies.is_token_expired(reply)
+  return reply.status == 401 and replies.substatus(reply) == 5006
+end
+
 ---How far the server's clock is ahead of ours.
 ---@param reply cosmid.Reply
 ---@return integer seconds
@@ -40,60 +64,92 @@ end
 ---@return table
 function replies.decode(reply)
   local ok, value = pcall(cjson.decode, reply.body)
-  return ok and type(value) == "table" and value
-    or failure.raise("the server's reply is not the JSON that Cosmos DB sends")
+  if not ok or type(value) ~= "table" then
+    failure.raise("the server's reply is not the JSON that Cosmos DB sends")
+  end
+  return value
+end
+
+---@param value any from `decode`, where null is truthy
+---@return table
+function replies.or_empty(value)
+  return type(value) == "table" and value or {}
 end
 
 ---@param reply cosmid.Reply
 ---@return string
 local function server_message(reply)
-  local ok, body = pcall(cjson.decode, reply.body)
-  local message = ok
-    and type(body) == "table"
-    and type(body.message) == "string"
-    and utf8.len(body.message)
-    and body.message
-  return message and text.shorten(message:match("[^\r\n]*"):gsub("sig[=%%]%S*", "sig=(hidden)"), 300) or ""
+  local ok, body = pcall(replies.decode, reply)
+  if not ok or type(body.message) ~= "string" or not utf8.len(body.message) then
+    return ""
+  end
+  local line = body.message:match("[^\r\n]*"):gsub("sig[=%%]%S*", "sig=(hidden)")
+  return text.shorten(line, 300)
 end
 
----@param substatus integer
+---@param reply cosmid.Reply
 ---@param is_token boolean
----@param is_write? boolean
+---@param role string the one that the request needs
 ---@return string
-local function explain_401(substatus, is_token, is_write)
+local function explain_401(reply, is_token, role)
   if is_token then
     return "the account does not accept the token. Check that it is for the account's Entra tenant and has not been "
       .. "revoked; the identity needs the role "
-      .. (is_write and CONTRIBUTOR or READER)
-  elseif substatus == 5202 then
-    return "the account has keys disabled. Use --endpoint with --auth, and the role "
-      .. (is_write and CONTRIBUTOR or READER)
-  elseif is_write then
+      .. role
+  elseif replies.substatus(reply) == 5202 then
+    return "the account has keys disabled. Use --endpoint with --auth, and the role " .. role
+  elseif role == CONTRIBUTOR then
     return "the key cannot write. It is probably a read-only key: use a read-write one"
   end
   return "the account does not accept the key. It may be wrong or rotated, or keys may be disabled (then use --auth)"
 end
 
 ---@param reply cosmid.Reply
+---@return string? explanation if the clock is the cause
+local function explain_skew(reply)
+  local offset = math.abs(replies.clock_offset(reply))
+  local message = "clock skew: this machine's clock differs from the server's%s. Set the clock"
+  if offset > MAX_SKEW then
+    return message:format(" by about " .. text.duration(offset))
+  elseif server_message(reply):lower():find("server time") then
+    return message:format("")
+  end
+  return nil
+end
+
+---@param reply cosmid.Reply
 ---@param is_token boolean
----@param is_write? boolean
+---@param role string
 ---@return string
-local function explain_403(reply, is_token, is_write)
-  local substatus, offset, message = replies.substatus(reply), replies.clock_offset(reply), server_message(reply)
+local function explain_403(reply, is_token, role)
+  local substatus = replies.substatus(reply)
+  local firewall = "access is forbidden. The account's firewall may not admit this machine"
   if substatus == 1014 then
     return "the logical partition is full"
-  elseif substatus == 3 or substatus == 1008 then
+  elseif replies.is_misplaced(reply) then
     return "this region does not take the request, and the account names no other that cosmid can use"
-  elseif not is_token and substatus == 0 and (math.abs(offset) > MAX_SKEW or message:lower():find("server time")) then
-    local amount = math.abs(offset) > MAX_SKEW and (" by about %s"):format(text.duration(math.abs(offset))) or ""
-    return ("clock skew: this machine's clock differs from the server's%s. Set the clock"):format(amount)
   elseif is_token and substatus >= 5300 then
-    return ("the identity lacks a data-plane role. Assign it %s on the account"):format(
-      is_write and CONTRIBUTOR or READER
-    )
+    return ("the identity lacks a data-plane role. Assign it %s on the account"):format(role)
+  elseif is_token then
+    return ("%s, or the identity lacks the role %s. %s"):format(firewall, role, server_message(reply))
   end
-  local role = is_token and ", or the identity lacks the role " .. (is_write and CONTRIBUTOR or READER) or ""
-  return ("access is forbidden. The account's firewall may not admit this machine%s. %s"):format(role, message)
+  local skew = substatus == 0 and explain_skew(reply)
+  return skew or ("%s. %s"):format(firewall, server_message(reply))
+end
+
+---@param reply cosmid.Reply
+---@param is_token boolean
+---@param role string
+---@return string
+local function explain_status(reply, is_token, role)
+  if reply.status == 401 then
+    return explain_401(reply, is_token, role)
+  elseif reply.status == 403 then
+    return explain_403(reply, is_token, role)
+  elseif reply.status == 429 then
+    return "it stays throttled. Raise its throughput, or try later"
+  end
+  return server_message(reply)
 end
 
 ---Says why a request failed, and what to do. It quotes no credential.
@@ -102,19 +158,18 @@ end
 ---@param is_write? boolean
 ---@return string
 function replies.explain(reply, is_token, is_write)
-  local status, substatus = reply.status, replies.substatus(reply)
   if reply.is_untrusted then
-    return ("its TLS certificate is not trusted (%s). For an emulator, give its certificate with --ca-file"):format(
-      reply.body
-    )
-  elseif status == 0 then
+    local message = "its TLS certificate is not trusted (%s). For an emulator, give its certificate with --ca-file"
+    return message:format(reply.body)
+  elseif reply.status == 0 then
     return "cannot reach it: " .. reply.body
   end
-  local cause = status == 401 and explain_401(substatus, is_token, is_write)
-    or status == 403 and explain_403(reply, is_token, is_write)
-    or status == 429 and "it stays throttled. Raise its throughput, or try later"
-    or server_message(reply)
-  return ("HTTP %d%s%s"):format(status, substatus > 0 and "/" .. substatus or "", cause ~= "" and ": " .. cause or "")
+  local status, substatus = "HTTP " .. reply.status, replies.substatus(reply)
+  if substatus > 0 then
+    status = status .. "/" .. substatus
+  end
+  local cause = explain_status(reply, is_token, is_write and CONTRIBUTOR or READER)
+  return cause == "" and status or status .. ": " .. cause
 end
 
 return replies

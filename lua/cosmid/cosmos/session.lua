@@ -50,19 +50,25 @@ end
 local function format(range, vector)
   local token = range .. ":" .. vector.version .. (vector.lsn and "#" .. vector.lsn or "")
   for _, name in ipairs(sorted_keys(vector)) do
-    token = tonumber(name) and ("%s#%s=%d"):format(token, name, vector[name]) or token
+    if tonumber(name) then
+      token = ("%s#%s=%d"):format(token, name, vector[name])
+    end
   end
   return token
 end
 
 ---The token for reading a range. One that was split or merged into being has its parents' under its own id.
+---Its own may come from a replica that lags, so it supersedes theirs only with a later version.
 ---@param range cosmid.Range
 ---@return string?
 function Session:token_for(range)
-  local merged = {}
-  for _, id in ipairs(self.ranges[range.id] and { range.id } or range.parents) do
-    for name, value in pairs(self.ranges[id] or {}) do
-      raise_to(merged, name, value)
+  local own, merged = self.ranges[range.id], {}
+  for _, id in ipairs({ range.id, table.unpack(range.parents) }) do
+    local vector = self.ranges[id]
+    if vector and not (own and own.version > vector.version) then
+      for name, value in pairs(vector) do
+        raise_to(merged, name, value)
+      end
     end
   end
   return merged.version and format(range.id, merged)

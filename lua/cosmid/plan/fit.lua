@@ -16,22 +16,34 @@ local function describe(parts)
 end
 
 ---@param entity cosmid.Entity
+---@param stated cosmid.Part
+---@param actual cosmid.Part
+---@return boolean
+local function is_same_level(entity, stated, actual)
+  if not stated.path then
+    return true -- a function does not say where its value is
+  elseif actual.name == "id" and entity.to and stated == entity.to.own_key then
+    return true -- the key is stored as the id
+  end
+  return table.concat(stated.path, "\0") == table.concat(actual.path, "\0")
+end
+
+---@param entity cosmid.Entity
 ---@param actual cosmid.Part[]
 ---@return boolean
 local function has_partition_key(entity, actual)
   local stated = entity.partition_key
   if not stated[1] then
-    return not entity.to or #actual == 1 and NO_KEY[actual[1].name] == true
+    return entity.policy == "ignore" or (#actual == 1 and NO_KEY[actual[1].name] == true)
+  elseif #stated ~= #actual then
+    return false
   end
   for i, part in ipairs(stated) do
-    local is_id = actual[i] and actual[i].name == "id" and entity.to and part == entity.to.own_key
-    if
-      not actual[i] or part.path and not is_id and table.concat(part.path, "\0") ~= table.concat(actual[i].path, "\0")
-    then
+    if not is_same_level(entity, part, actual[i]) then
       return false
     end
   end
-  return #stated == #actual
+  return true
 end
 
 ---@param entity cosmid.Entity

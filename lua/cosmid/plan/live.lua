@@ -5,6 +5,7 @@ local database = require("cosmid.cosmos.database")
 local feed = require("cosmid.cosmos.feed")
 local findings = require("cosmid.run.findings")
 local fit = require("cosmid.plan.fit")
+local fleet = require("cosmid.fleet")
 local http = require("cosmid.native.http")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
@@ -13,6 +14,7 @@ local progress = require("cosmid.progress")
 local reasons = require("cosmid.reasons")
 local scan = require("cosmid.plan.scan")
 local tasks = require("cosmid.tasks")
+local tenants = require("cosmid.run.tenants")
 local text = require("cosmid.text")
 
 local SAMPLE_SIZE, IDS_PER_QUERY, CONTAINERS_AT_ONCE = 20, 1000, 4
@@ -75,12 +77,15 @@ end
 ---@param is_wanted? fun(doc: cosmid.Document): boolean
 local function read(reading, query, is_wanted)
   local container, target = reading.container, reading.scan
-  local is_counted = reading.kind ~= "full" or reading.job.readings
+  local expects_all = reading.kind == "full" and not reading.job.readings
+  ---Only a document that may move, or that is compared with a plan, is worth a second read.
+  local function needs_exact(doc)
+    return json.has_wide_number(doc) and (reading.job.watcher or select(2, target.classifier:classify(doc)))
+  end
   feed.each_page(container, query, function(page)
     local next_document, documents = feed.read_page(page, target.sieve)
     for doc in next_document do
-      -- Only a document that may move is worth a second read.
-      if json.has_wide_number(doc) and (reading.job.watcher or select(2, target.classifier:classify(doc))) then
+      if needs_exact(doc) then
         doc = container:exact(doc, page)
       end
       if doc and (not is_wanted or is_wanted(doc)) then
@@ -88,9 +93,11 @@ local function read(reading, query, is_wanted)
       end
     end
     target:pass_all(documents:take_passed())
-    progress.expect(is_counted and 0 or documents_in_container(page))
+    if expects_all then
+      progress.expect(documents_in_container(page))
+      expects_all = false
+    end
     progress.advance(math.tointeger(http.header(page.headers, "x-ms-item-count")) or 0)
-    is_counted = true
   end)
 end
 
@@ -113,23 +120,26 @@ end
 ---@param entity cosmid.Entity
 ---@return boolean agrees
 local function sample(reading, entity)
-  local discriminator, seen = entity.discriminator, 0
-  local query = select_where(reading, discriminator and property({ discriminator.fields[1] }) .. " = @type", {
-    ["@type"] = discriminator and discriminator.value,
-  })
+  local discriminator, has_seen, condition, parameters = entity.discriminator, false, nil, nil
+  if discriminator then
+    condition, parameters = property({ discriminator.fields[1] }) .. " = @type", { ["@type"] = discriminator.value }
+  end
+  local query = select_where(reading, condition, parameters)
   query.page_size = SAMPLE_SIZE
   for page in feed.pages(reading.container, query) do
     for doc in feed.read_page(page) do
       local owner, finding = reading.scan.classifier:classify(doc)
-      local is_plain = not codec.is_marked(json.get(doc, "id"))
-      if finding and owner == entity and (is_plain or reasons.by_code[finding.reason].status == "unmatched") then
-        return false
+      if owner == entity then
+        local is_plain = not codec.is_marked(json.get(doc, "id"))
+        if finding and (is_plain or reasons.by_code[finding.reason].status == "unmatched") then
+          return false
+        end
+        reading.scan:pass(entity, is_plain and 1 or 0)
+        has_seen = true
       end
-      reading.scan:pass(entity, owner == entity and is_plain and 1 or 0)
-      seen = seen + (owner == entity and 1 or 0)
     end
-    if seen > 0 then
-      return true
+    if has_seen then
+      break
     end
   end
   return true
@@ -161,16 +171,37 @@ end
 ---A container that no rule names may have been forgotten, so look in it for what an old EF would have written.
 ---@param reading cosmid.Reading
 local function read_foreign(reading)
-  local is_old = reading.job.model.oldest < 9
-  local condition, parameters = id_contains(ids.ESCAPE_SEQUENCES)
-  reading.kind = "foreign"
-  read(
-    reading,
-    select_where(reading, condition .. (is_old and " OR IS_DEFINED(c.Discriminator)" or ""), parameters),
-    function(doc)
-      return ids.has_escape_sequence(json.get(doc, "id")) or is_old and json.raw(doc, "Discriminator") ~= nil
+  local oldest, needles = reading.job.model.oldest, { table.unpack(ids.ESCAPE_SEQUENCES) }
+  if oldest < 10 then
+    table.insert(needles, "^|") -- EF 10 stopped escaping a single value
+  end
+  local condition, parameters = id_contains(needles)
+  if oldest < 9 then
+    condition = condition .. " OR IS_DEFINED(c.Discriminator)"
+  end
+  local function meets_condition(doc) -- for where the server cannot filter
+    for _, needle in ipairs(needles) do
+      if json.get(doc, "id"):find(needle, 1, true) then
+        return true
+      end
     end
-  )
+    return oldest < 9 and json.raw(doc, "Discriminator") ~= nil
+  end
+  reading.kind = "foreign"
+  read(reading, select_where(reading, condition, parameters), meets_condition)
+end
+
+---@param next_id fun(): string?
+---@return string[]
+local function take_ids(next_id)
+  local taken = {}
+  for id in next_id do
+    table.insert(taken, id)
+    if #taken == IDS_PER_QUERY then
+      break
+    end
+  end
+  return taken
 end
 
 ---@param container cosmid.Container
@@ -178,15 +209,13 @@ end
 local function source_of(container)
   local function find(next_id, visit)
     repeat
-      local wanted = {}
-      repeat
-        local id = next_id()
-        wanted[#wanted + 1] = id
-      until not id or #wanted == IDS_PER_QUERY
-      if wanted[1] then
-        for doc in feed.documents(container, container.is_indexed and container_module.query_for_ids(wanted) or {}) do
-          visit(doc, 0)
-        end
+      local wanted = take_ids(next_id)
+      if not wanted[1] then
+        return
+      end
+      -- Without an index, one read of everything finds them all.
+      for doc in feed.documents(container, container.is_indexed and container_module.query_for_ids(wanted) or {}) do
+        visit(doc, 0)
       end
     until #wanted < IDS_PER_QUERY or not container.is_indexed
   end
@@ -208,11 +237,12 @@ local function unconfirmed(job, readings)
     end
   end
   for _, reading in ipairs(readings) do
-    local is_quiet = false
     for _, entity in ipairs(reading.scan.entities) do
-      is_quiet = is_quiet or entity.to ~= nil and not has_work[entity.app]
+      if reading.kind == "filtered" and entity.to and not has_work[entity.app] then
+        table.insert(found, reading)
+        break
+      end
     end
-    found[#found + 1] = reading.kind == "filtered" and is_quiet and reading or nil
   end
   return found
 end
@@ -221,40 +251,73 @@ end
 ---@param db cosmid.Database
 ---@return table<string, cosmid.Entity[]> entities by container, with none for one that no rule names
 local function containers_to_read(job, db)
-  local only, containers = job.tenant.entry.container, {}
-  for _, entity in ipairs(model.entities_in(job.model, only)) do
+  local entry, containers, is_ruled = job.tenant.entry, {}, {}
+  for _, entity in ipairs(model.entities_in(job.model, entry.container)) do
     containers[entity.container] = model.entities_in(job.model, entity.container)
   end
-  local listed = not only and db:container_names()
-  job.tenant.note = not (only or listed) and "This role may not list containers, so only those in the rules were read."
-    or nil
+  job.tenant.note = nil
+  if entry.container then
+    return containers
+  end
+  local listed = db:container_names()
+  if not listed then
+    job.tenant.note = "This role may not list containers, so only those in the rules were read."
+  end
+  for _, name in ipairs(entry.ruled_containers or {}) do
+    is_ruled[name] = true
+  end
   for _, name in ipairs(listed or {}) do
-    containers[name] = containers[name] or {}
+    if not (containers[name] or is_ruled[name]) then
+      containers[name] = {}
+    end
   end
   return containers
+end
+
+---@param job cosmid.Job
+---@param container cosmid.Container
+---@param entities cosmid.Entity[]
+---@return cosmid.Reading
+local function start_reading(job, container, entities)
+  fit.check(job.model.path, entities, container)
+  local rival = entities[1] and tenants.rival(job.run, job.tenant, container.rid) -- under other credentials
+  if rival then
+    fleet.refuse_shared(container.name, rival)
+  end
+  if job.watcher then
+    job.watcher:adopt(container)
+  end
+  local reading = { job = job, container = container, scan = scan.new(job, container, entities, source_of(container)) }
+  local scope = reading.scan.scope
+  scope.rid, scope.rate = container.rid, container.pacer.rate
+  if entities[1] then
+    tenants.save_scope(job.run, scope) -- at once, so that a rival finds it
+  end
+  return reading
+end
+
+---@param reading cosmid.Reading
+local function read_container(reading)
+  if reading.scan.entities[1] then
+    read_what_can_change(reading)
+  else
+    read_foreign(reading)
+  end
 end
 
 ---@param job cosmid.Job
 return function(job)
   local db, readings = database.open(job.connection), {}
   job.tenant.target = db.account.id
+  tenants.save(job.run, job.tenant)
   local containers = containers_to_read(job, db)
   for i, name in ipairs(text.sorted_keys(containers)) do
-    local container = db:container(name)
-    fit.check(job.model.path, containers[name], container)
-    if job.watcher then
-      job.watcher:adopt(container)
-    end
-    readings[i] =
-      { job = job, container = container, scan = scan.new(job, container, containers[name], source_of(container)) }
+    readings[i] = start_reading(job, db:container(name), containers[name])
   end
-  tasks.each(readings, CONTAINERS_AT_ONCE, function(reading)
-    (reading.scan.entities[1] and read_what_can_change or read_foreign)(reading)
-  end)
+  tasks.each(readings, CONTAINERS_AT_ONCE, read_container)
   tasks.each(unconfirmed(job, readings), CONTAINERS_AT_ONCE, read_everything)
   for _, reading in ipairs(readings) do
-    local scope, container = reading.scan.scope, reading.container
-    scope.rid, scope.rate, scope.session = container.rid, container.pacer.rate, container.session:text()
+    reading.scan.scope.session = reading.container.session:text()
     reading.scan:finish(reading.kind)
   end
 end

@@ -12,10 +12,15 @@ local tenants = require("cosmid.run.tenants")
 
 local planner = {}
 
+local COMMIT_SECONDS = 1
+
+---Sees each document of a scan. A finding that it returns takes the place of the document's own.
+---@alias cosmid.Watch fun(doc: cosmid.Document, key?: string): cosmid.Finding?
+
 ---Compares what is read with an earlier run.
 ---@class cosmid.Watcher
 ---@field adopt fun(self: cosmid.Watcher, container: cosmid.Container) before a container is read
----@field watch fun(self: cosmid.Watcher, scan: cosmid.Scan): fun(doc: cosmid.Document, key?: string): cosmid.Finding? in place of its own
+---@field watch fun(self: cosmid.Watcher, scan: cosmid.Scan): cosmid.Watch?
 ---@field finish fun(self: cosmid.Watcher, job: cosmid.Job)
 
 ---The planning of one tenant.
@@ -40,12 +45,10 @@ local planner = {}
 local function load_models(brief)
   local models, policies = {}, {}
   for _, entry in ipairs(brief.entries) do
-    local problem = failure.attempt(function()
+    fleet.in_name_of(entry, function()
       models[entry.name] = fleet.model(entry, brief.sources, brief.options.reverse)
+      model.entities_in(models[entry.name], entry.container) -- refuses a container that has none
     end)
-    if problem then
-      failure.raise("%s%s", entry.name == "" and "" or ("tenant %s: "):format(entry.name), problem)
-    end
     model.check_policies(models[entry.name].entities, entry.rules, policies, "tenant " .. entry.name)
   end
   return models
@@ -61,6 +64,31 @@ local function register(run, brief, models)
   for _, entry in ipairs(brief.entries) do
     tenants.add(run, entry, model.entities_in(models[entry.name], entry.container))
   end
+  if brief.options.only and brief.options.only[1] then
+    run:set("only", table.concat(brief.options.only, ", "))
+  end
+end
+
+---@param run cosmid.Run
+---@param brief cosmid.Brief
+---@param tenant cosmid.Tenant
+---@param rules cosmid.Model
+local function plan_tenant(run, brief, tenant, rules)
+  local options = brief.options
+  local job = {
+    run = run,
+    tenant = tenant,
+    model = rules,
+    connection = fleet.connection(tenant.entry, options),
+    full = options.full,
+    readings = options.partition and partition.readings(options.partition),
+    watcher = brief.watcher_for and brief.watcher_for(tenant.name),
+  }
+  require(tenant.entry.file and "cosmid.plan.export" or "cosmid.plan.live")(job)
+  if job.watcher then
+    job.watcher:finish(job)
+  end
+  tenant.is_planned = true
 end
 
 ---Plans the tenants that are not planned yet.
@@ -68,29 +96,17 @@ end
 ---@param brief cosmid.Brief
 ---@param models table<string, cosmid.Model>
 local function plan_tenants(run, brief, models)
-  local options, waiting = brief.options, {}
+  local waiting, next_commit = {}, system.now() + COMMIT_SECONDS
   for _, tenant in ipairs(tenants.all(run)) do
-    waiting[#waiting + 1] = not tenant.is_planned and tenant or nil
-  end
-  local next_commit = system.now() + 1
-  progress.start("reading")
-  fleet.each(waiting, function(tenant)
-    tenants.clear(run, tenant)
-    local job = {
-      run = run,
-      tenant = tenant,
-      model = models[tenant.name],
-      connection = fleet.connection(tenant.entry, options),
-      full = options.full,
-      readings = options.partition and partition.readings(options.partition),
-      watcher = brief.watcher_for and brief.watcher_for(tenant.name),
-    }
-    require(tenant.entry.file and "cosmid.plan.export" or "cosmid.plan.live")(job)
-    if job.watcher then
-      job.watcher:finish(job)
+    if not tenant.is_planned then
+      tenants.clear(run, tenant)
+      table.insert(waiting, tenant)
     end
-    tenant.is_planned = true
-  end, function(tenant)
+  end
+  local function work(tenant)
+    plan_tenant(run, brief, tenant, models[tenant.name])
+  end
+  local function finish(tenant)
     if not tenant.is_planned then
       tenants.clear(run, tenant)
     end
@@ -98,9 +114,11 @@ local function plan_tenants(run, brief, models)
     if run.path and system.now() > next_commit then
       tenants.save_rules(run, brief.sources)
       run:commit()
-      next_commit = system.now() + 1
+      next_commit = system.now() + COMMIT_SECONDS
     end
-  end)
+  end
+  progress.start("reading")
+  fleet.each(waiting, work, finish)
   progress.stop()
 end
 
@@ -133,18 +151,24 @@ local function require_resumable(run, identity)
   end
 end
 
+---What must be the same for one command to finish another's plan.
+---@param brief cosmid.Brief with its rules loaded
+---@return string
+local function identity_of(brief)
+  local options, digests = brief.options, {}
+  for name, source in pairs(brief.sources) do
+    digests[name] = files.digest(source)
+  end
+  return files.digest(document.text({ brief.entries, digests, options.partition or false, options.reverse or false }))
+end
+
 ---Plans into a file, or finishes the plan that it holds.
 ---@param brief cosmid.Brief
 ---@param path string
 ---@return cosmid.Run
 function planner.plan(brief, path)
-  local models, options = load_models(brief), brief.options
-  local spelt = {}
-  for name, source in pairs(brief.sources) do
-    spelt[name] = files.digest(source)
-  end
-  local identity =
-    files.digest(document.text({ brief.entries, spelt, options.partition or false, options.reverse or false }))
+  local models = load_models(brief)
+  local identity = identity_of(brief)
   local run, is_new = run_file.for_planning(path)
   local ok, problem = xpcall(function()
     if is_new then

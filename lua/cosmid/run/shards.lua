@@ -34,14 +34,27 @@ local COPY = [[
   INSERT INTO entities SELECT * FROM copy.entities; INSERT INTO scopes SELECT * FROM copy.scopes;
   INSERT INTO documents SELECT * FROM copy.documents;]]
 
+-- Each document takes the state of the copy that has moved it furthest.
 local ADD = [[
+  WITH ranks (state, rank) AS (
+    VALUES ('planned', 0), ('reverted', 1), ('moving', 2), ('reverting', 3), ('gone', 4), ('moved', 5))
   UPDATE documents SET state = theirs.state, problem = theirs.problem, problem_detail = theirs.problem_detail
-  FROM copy.documents theirs
-  WHERE theirs.document = documents.document AND documents.state = 'planned'
-    AND (theirs.state != 'planned' OR theirs.problem NOT NULL);
-  UPDATE tenants SET error = theirs.error FROM copy.tenants theirs WHERE theirs.tenant = tenants.tenant AND theirs.error NOT NULL;
+  FROM copy.documents theirs JOIN ranks USING (state)
+  WHERE theirs.document = documents.document AND (ranks.rank, theirs.problem NOT NULL)
+    > ((SELECT rank FROM ranks ours WHERE ours.state = documents.state), documents.problem NOT NULL);
+  UPDATE tenants SET error = theirs.error FROM copy.tenants theirs
+  WHERE theirs.tenant = tenants.tenant AND theirs.error NOT NULL;
   INSERT INTO shards SELECT * FROM copy.shards WHERE true
   ON CONFLICT (shard, shards) DO UPDATE SET is_done = max(is_done, excluded.is_done);]]
+
+---Copies of an unfinished plan that were each planned further number their documents differently.
+---@param run cosmid.Run
+---@return string
+local function plan_of(run)
+  local row = run.db:one("SELECT total(1.0 * scope * document * size) mark, total(size) size FROM documents")
+  local planned = run.db:one("SELECT count(*) count FROM tenants WHERE is_planned").count
+  return ("%s %d %a %a"):format(run:get("id"), planned, row.mark, row.size)
+end
 
 ---Adds the copies up in a temporary run, which has no bodies.
 ---@param paths string[]
@@ -50,7 +63,7 @@ function shards.merge(paths)
   local sum = run_file.temporary()
   for i, path in ipairs(paths) do
     local copy <close> = run_file.open(path, "read")
-    if i > 1 and copy:get("id") ~= sum:get("id") then
+    if i > 1 and plan_of(copy) ~= plan_of(sum) then
       failure.raise("%s and %s are not copies of one plan. Report on them one at a time", paths[1], path)
     end
     sum.db:script("COMMIT")

@@ -85,6 +85,19 @@ function tenants.scopes(run, tenant)
   return run.db:all("SELECT * FROM scopes WHERE tenant = ? ORDER BY container", tenant.tenant)
 end
 
+---The other tenant, if any, that has rules for the same container of the same account.
+---@param run cosmid.Run
+---@param tenant cosmid.Tenant
+---@param rid string the container's
+---@return string? name
+function tenants.rival(run, tenant, rid)
+  local sql = [[
+    SELECT name FROM scopes JOIN tenants USING (tenant)
+    WHERE rid = ? AND target = ? AND tenant != ? AND scan IS NOT 'foreign']]
+  local row = run.db:one(sql, rid, tenant.target, tenant.tenant)
+  return row and row.name
+end
+
 ---@param run cosmid.Run
 ---@param tenant cosmid.Tenant
 ---@param entity string
