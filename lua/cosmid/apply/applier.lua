@@ -22,7 +22,7 @@ local function open_work(tenant, direction)
   end
   local has_work, scopes, count = {}, {}, 0
   for _, bucket in ipairs(tenant.buckets) do
-    if is_open[bucket.state] then
+    if is_open[bucket.state] or bucket.reason == "old_id_taken" then
       has_work[bucket.scope], count = true, count + bucket.count
     end
   end
@@ -117,7 +117,7 @@ function applier.run(run, direction, options)
   local failed = 0
   system.catch_interrupt()
   local ok, problem = xpcall(fleet.each, failure.trace, going, function(tenant)
-    move_tenant(run, tenant, direction, options)
+    move_tenant(run, tenant --[[@as cosmid.TenantTally]], direction, options)
   end, function(tenant)
     failed = failed + (tenant.error and 1 or 0)
     tenants.save(run, tenant)
@@ -126,8 +126,10 @@ function applier.run(run, direction, options)
 
   if options.shard then
     local is_cut_short = not ok or system.was_interrupted() or failed + held > 0
-    shards.record(run, options.shard, not (is_cut_short or options.only or options.partition))
+    local is_narrowed = options.partition or (options.only and options.only[1])
+    shards.record(run, options.shard, not (is_cut_short or is_narrowed))
   end
+  ---@cast problem any
   if ok or (failure.is(problem) and not problem.is_fatal) then
     run:commit()
   end

@@ -230,10 +230,11 @@ end
 ---@param culprit cosmid.Move
 ---@return cosmid.Move[] ready
 function Courier:recover(batch, outcome, culprit)
-  if culprit.strikes then
-    tasks.back_off(math.min(culprit.strikes, 3))
+  local strikes = culprit.strikes or 0
+  if strikes > 0 then
+    tasks.back_off(math.min(strikes, 3))
   end
-  culprit.strikes = (culprit.strikes or 0) + refusals.strikes(outcome)
+  culprit.strikes = strikes + refusals.strikes(outcome)
   local ready = {}
   for _, move in ipairs(self:reconsider(batch, outcome.reply)) do
     if move == culprit and culprit.strikes >= refusals.MAX_STRIKES then
@@ -250,7 +251,7 @@ function Courier:deliver(batch)
   local has_stale = false
   for _, move in ipairs(batch) do
     move.bodies = move.bodies or findings.bodies(self.run, move.document)
-    has_stale = has_stale or move.is_stale
+    has_stale = has_stale or move.is_stale == true
   end
   if has_stale then
     batch = self:reconsider(batch)

@@ -7,12 +7,14 @@ local twins = require("cosmid.plan.twins")
 
 local directions = {}
 
+directions.SAME_KEY = "by a document with the same key"
+
 local EXPIRY_SLACK = 10 -- seconds between working out a ttl and the write
 
 ---One write, made only if what it replaces is unchanged.
 ---@class cosmid.Step
 ---@field from string the id that the document leaves
----@field etag? string none if it is not known
+---@field etag string missing only while a move is stale
 ---@field to string the id that it takes
 ---@field body cosmid.Document what it will hold
 ---@field expires_at? integer the deadline to keep
@@ -179,7 +181,8 @@ end
 
 function backward.refresh(classifier, move, source, holder)
   if holder then
-    return { reason = "old_id_taken" }
+    local is_twin = backward.has_arrived(classifier, move, holder)
+    return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
   end
   local bodies, etag = move.bodies, json.get(source, "_etag")
   -- A merge that kept the twin's content looks the same once it is undone. Undoing it twice could bring back a document

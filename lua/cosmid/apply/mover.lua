@@ -197,8 +197,12 @@ end
 ---@param route cosmid.Route
 ---@param direction cosmid.Direction
 function mover.move(route, direction)
-  settle_doubts(route, directions.forward)
   settle_doubts(route, directions.backward)
+  if not direction.is_backward then
+    -- Where revert found the key at both ids, the one at the old id may be its own work, whose reply was lost.
+    moves.doubt(route.run, route.scope, directions.SAME_KEY)
+  end
+  settle_doubts(route, directions.forward)
   local waves = moves.waves(route.run, route.scope, direction.waiting)
   for i = 1, #waves do
     if system.was_interrupted() then

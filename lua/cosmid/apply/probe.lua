@@ -35,7 +35,7 @@ local function remove(container, key, id, after)
       return true
     end
   end
-  return failure.raise("container %s is not atomic, and kept the probe %s: delete it", container.name, id)
+  return (failure.raise("container %s is not atomic, and kept the probe %s: delete it", container.name, id))
 end
 
 ---@param outcome cosmid.Outcome

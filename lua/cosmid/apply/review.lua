@@ -43,12 +43,12 @@ end
 ---@param key? string
 ---@return cosmid.Finding?
 function Review:check_moved(scope, doc, id, key)
-  local move, checked = moves.find(self.run, scope, "new_id", id, key), self.checked
+  local move, checked = moves.find(self.run, scope, "new_id", id, key), assert(self.checked)
   if not (move and move.state == "moved") then
     return nil
   end
   moves.mark_seen(self.run, move)
-  local bodies = findings.bodies(self.run, move.document)
+  local bodies = assert(findings.bodies(self.run, move.document))
   local planned = bodies.new or bodies.old
   local differences = compare.bodies(planned, json.text(doc), bodies.expires_at and "ttl")
   if not differences[1] then
@@ -77,7 +77,7 @@ function Review:check_reverted(scope, id, key)
   local arrived = moves.find(self.run, scope, "new_id", id, key)
   if arrived and arrived.state == "moved" then
     return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
-  elseif is_at_old_id(arrived) and arrived.reason == "merge" then -- the twin that the plan found
+  elseif arrived and arrived.reason == "merge" and is_at_old_id(arrived) then -- the twin that the plan found
     return { reason = "ok" }
   elseif is_at_old_id(moves.find(self.run, scope, "id", id, key)) then
     return { reason = "ok" }

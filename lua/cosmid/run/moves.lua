@@ -9,6 +9,7 @@ local moves = {}
 ---@field bodies cosmid.Bodies
 ---@field was_sent? boolean whether a write of ours may have carried it out
 ---@field is_stale? boolean it must be read again before its intent is recorded
+---@field problem_detail? string
 ---@field strikes? integer
 
 -- `+scope` keeps SQLite on the primary key, which reads the table in order.
@@ -72,6 +73,15 @@ function moves.clear_problems(run, scope, state)
   local sql = [[
     UPDATE documents SET problem = NULL, problem_detail = NULL WHERE scope = ? AND problem NOT NULL AND state = ?]]
   run.db:run(sql, scope, state)
+end
+
+---Puts in doubt the moves that revert left with this problem.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@param detail string
+function moves.doubt(run, scope, detail)
+  local sql = "UPDATE documents SET state = 'moving' WHERE problem_detail = ? AND +scope = ? AND state = 'moved'"
+  run.db:run(sql, detail, scope.scope)
 end
 
 ---Which of `#` and `?` the ids of a scope's moves hold.
