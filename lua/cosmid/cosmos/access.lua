@@ -30,7 +30,7 @@ end
 ---Splits a connection string as .NET does: names ignore case, and values may be quoted.
 ---A file of variables may have left a byte-order mark before the whole, or quotes around it.
 ---@param text string
----@return { accountendpoint: string?, accountkey: string? }
+---@return table<string, string> by name, in lower case
 local function split(text)
   local settings = {}
   for name, value in unquote((text:gsub("^\u{FEFF}", ""))):gmatch("([^;=]+)=([^;]*)") do
@@ -40,7 +40,7 @@ local function split(text)
 end
 
 ---@param options cosmid.Connection
----@return { accountendpoint: string, accountkey: string? } settings
+---@return table<string, string> settings
 ---@return string origin for messages, which never quote the string itself
 local function read_connection_string(options)
   local origin, text = "the connection string", options.connection_string
@@ -66,7 +66,9 @@ local function with_token(home, method)
   if not method then
     failure.raise("an endpoint needs --auth: %s", table.concat(entra.METHODS, ", "))
   end
-  return { home = home, credential = entra.credential(method, home.host), identity = home.url .. " " .. method }
+  ---@cast method string
+  local credential = entra.credential(method, home.host)
+  return { home = home, credential = credential, identity = home.url .. " " .. method }
 end
 
 ---@param options cosmid.Connection

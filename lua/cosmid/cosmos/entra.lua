@@ -75,7 +75,6 @@ end
 ---@param secret? string
 ---@return table
 local function fetch(request, secret)
-  request.timeout_ms = TIMEOUT_MS
   local reply = tasks.request(request)
   for attempt = 1, ATTEMPTS - 1 do
     if not may_pass(reply) then
@@ -105,6 +104,7 @@ local function client_credentials(resource, fields, secret)
     headers = { "content-type: application/x-www-form-urlencoded" },
     body = form(fields),
     bypass_proxy = host.is_loopback,
+    timeout_ms = TIMEOUT_MS,
   }, secret)
 end
 
@@ -146,8 +146,13 @@ methods["managed-identity"] = function(resource)
     local machine = setting("AZURE_POD_IDENTITY_AUTHORITY_HOST") or "http://169.254.169.254"
     url = machine:gsub("/$", "") .. "/metadata/identity/oauth2/token"
   end
-  local query = form({ ["api-version"] = "2019-08-01", resource = resource, client_id = setting("AZURE_CLIENT_ID") })
-  return fetch({ method = "GET", url = url .. "?" .. query, headers = { header }, bypass_proxy = true }, secret)
+  local fields = { ["api-version"] = "2019-08-01", resource = resource }
+  fields.client_id = setting("AZURE_CLIENT_ID")
+  url = url .. "?" .. form(fields)
+  return fetch(
+    { method = "GET", url = url, headers = { header }, bypass_proxy = true, timeout_ms = TIMEOUT_MS },
+    secret
+  )
 end
 
 ---A cached token's `expires_in` may count from when it was made, so `expires_on` comes first.

@@ -73,13 +73,17 @@ local function read_ranges(container)
   segments[#segments + 1] = "pkranges"
   for attempt = 1, RELOADS do
     local listed, reply = container.account:list(segments, "PartitionKeyRanges")
-    container.ranges = live_ranges(listed or container:fail(reply, "reading"))
+    if not listed then
+      container:fail(reply, "reading")
+    end
+    ---@cast listed table[]
+    container.ranges = live_ranges(listed)
     if container.ranges then
       return container.ranges
     end
     tasks.back_off(attempt)
   end
-  return failure.raise("the partition key ranges of container %s leave a gap", container.name)
+  return (failure.raise("the partition key ranges of container %s leave a gap", container.name))
 end
 
 ---The cursors that cover one cursor's stretch, each going on from its continuation.
@@ -254,9 +258,9 @@ function feed.documents(container, query)
     while true do
       local doc = next_document and next_document()
       if doc then
-        doc = container:exact(doc, page --[[@as cosmid.Reply]])
-        if doc then
-          return doc
+        local exact = container:exact(doc --[[@as cosmid.Document]], page --[[@as cosmid.Reply]])
+        if exact then
+          return exact
         end
       else
         page = next_page()

@@ -14,6 +14,9 @@ local master_key = {}
 ---@return cosmid.Credential? credential nothing if the key is not base64
 function master_key.credential(base64)
   local key = crypto.from_base64(base64)
+  if not key then
+    return nil
+  end
   -- A signature covers neither the body nor the partition, so a second's batches share one.
   local signed_date, signatures = nil, {}
   local function authorize(method, type, link, date)
@@ -27,7 +30,7 @@ function master_key.credential(base64)
     end
     return signatures[subject]
   end
-  return key and { is_token = false, authorize = authorize }
+  return { is_token = false, authorize = authorize }
 end
 
 return master_key

@@ -84,9 +84,10 @@ local function read(reading, query, is_wanted)
   end
   feed.each_page(container, query, function(page)
     local next_document, documents = feed.read_page(page, target.sieve)
-    for doc in next_document do
-      if needs_exact(doc) then
-        doc = container:exact(doc, page)
+    for listed in next_document do
+      local doc = listed ---@type cosmid.Document?
+      if needs_exact(listed) then
+        doc = container:exact(listed, page)
       end
       if doc and (not is_wanted or is_wanted(doc)) then
         target:visit(doc, 0)
