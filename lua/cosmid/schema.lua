@@ -12,7 +12,7 @@ local schema = {}
 ---@param ... any
 ---@return any
 function schema.refuse(place, format, ...)
-  return failure.raise("%s: %s", place, format:format(...))
+  return (failure.raise("%s: %s", place, format:format(...)))
 end
 
 ---@param place string

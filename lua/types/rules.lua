@@ -23,13 +23,14 @@ function number(text) end
 
 ---@alias cosmid.rules.Status "ok"|"kept"|"rewrite"|"blocked"|"conflict"|"unmatched"|"unruled"
 
+---@alias cosmid.rules.PlainType "String"|"Guid"|"Uri"|"Char"|"Boolean"|"Double"|"Decimal"|"Single"
+---@alias cosmid.rules.IntegerType "Byte"|"SByte"|"Int16"|"UInt16"|"Int32"|"UInt32"|"Int64"|"UInt64"|"enum"
+---@alias cosmid.rules.TimeType "DateTime"|"DateOnly"|"TimeOnly"|"DateTimeOffset"|"TimeSpan"
+---@alias cosmid.rules.IntegersType "Byte[]"|"SByte[]"|"Int16[]"|"UInt16[]"|"Int32[]"|"UInt32[]"|"Int64[]"|"UInt64[]"
+---@alias cosmid.rules.ArrayType cosmid.rules.IntegersType|"String[]"|"Guid[]"|"Char[]"|"Boolean[]"
+
 ---The .NET name of the type that the provider stores.
----@alias cosmid.rules.Type
----| "String"|"Guid"|"Uri"|"Char"|"TimeSpan"|"Boolean"|"Double"|"Decimal"|"Single"|"enum"
----| "Byte"|"SByte"|"Int16"|"UInt16"|"Int32"|"UInt32"|"Int64"|"UInt64"
----| "DateTime"|"DateOnly"|"TimeOnly"|"DateTimeOffset"
----| "Byte[]"|"SByte[]"|"Int16[]"|"UInt16[]"|"Int32[]"|"UInt32[]"|"Int64[]"|"UInt64[]"
----| "String[]"|"Guid[]"|"Char[]"|"Boolean[]"
+---@alias cosmid.rules.Type cosmid.rules.PlainType|cosmid.rules.IntegerType|cosmid.rules.TimeType|cosmid.rules.ArrayType
 
 ---It reads and writes like a table, and keeps the exact text of all that a rule leaves alone.
 ---@alias cosmid.rules.Document table<string, any>

@@ -190,7 +190,9 @@ end
 function api.open(name, options)
   schema.value("database", name, "string")
   schema.record("database: options", options, OPTIONS)
-  local client = database.open(setmetatable({ database = name }, { __index = options }))
+  local connection = document.to_table(options)
+  connection.database = name
+  local client = database.open(connection)
   return setmetatable({ name = name, client = client, options = options, opened = {} }, Database)
 end
 

@@ -103,7 +103,9 @@ function rules.audit(path, options, visit)
   schema.value("audit: the rule file", path, "string")
   schema.record("audit: options", options, AUDIT_OPTIONS)
   local _ <close> = setmetatable({}, { __close = progress.stop }) -- the script may outlive a failed audit
-  local run <close> = planner.audit(planner.brief(setmetatable({ rules = path }, { __index = options })))
+  options = document.to_table(options)
+  options.rules = path
+  local run <close> = planner.audit(planner.brief(options))
   local result = summary.of(run, "audit")
   result.moves = nil
   if visit then

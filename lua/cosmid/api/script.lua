@@ -21,7 +21,7 @@ local function describe(problem)
   if type(problem) == "table" and not getmetatable(problem) then
     return (select(2, pcall(document.text, problem)))
   end
-  return (tostring(problem):gsub("\nstack traceback:.*", ""))
+  return (tostring(problem):gsub("\nstack traceback:.*", ""):gsub(":\n\tno field package.*", ""):gsub("\n%s*", " "))
 end
 
 ---@param problem any

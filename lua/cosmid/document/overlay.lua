@@ -63,15 +63,14 @@ end
 ---@param value any
 local function write_item(doc, key, value)
   local edits, index = overlay_of(doc), type(key) == "number" and math.tointeger(key)
-  if value ~= REMOVED and not (index and index > 0) then
-    error(("the items of an array are numbered from 1, so it cannot have the item %s"):format(tostring(key)), 3)
-  elseif value ~= REMOVED then
-    edits.values[index], edits.length = value, math.max(edits.length, index --[[@as integer]])
-  elseif index and index > 0 then
-    edits.values[index] = REMOVED
-    while edits.length > 0 and read(doc, edits.length) == nil do
+  if index and index > 0 then
+    edits.values[index] = value
+    edits.length = value == REMOVED and edits.length or math.max(edits.length, index)
+    while value == REMOVED and edits.length > 0 and read(doc, edits.length) == nil do
       edits.length = edits.length - 1
     end
+  elseif value ~= REMOVED then
+    error(("the items of an array are numbered from 1, so it cannot have the item %s"):format(tostring(key)), 3)
   end
 end
 

@@ -8,6 +8,7 @@ local system = {}
 ---@class cosmid.native.FileInfo
 ---@field size integer
 ---@field is_regular boolean
+---@field is_folder boolean
 ---@field is_private boolean whether only its owner has access
 ---@field identity string equal for two paths to one file
 
@@ -36,6 +37,19 @@ function system.real_path(path) end
 ---@return string? message
 ---@return integer? errno
 function system.create_private(path) end
+
+---@param folder string
+---@return string[]? names in no order
+---@return string? message
+---@return integer? errno
+function system.list(folder) end
+
+---@param from string
+---@param to string
+---@return true? ok
+---@return string? message
+---@return integer? errno
+function system.copy_permissions(from, to) end
 
 ---Takes an exclusive lock without waiting. It lasts until the file is closed.
 ---@param file file*
