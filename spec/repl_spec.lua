@@ -43,7 +43,7 @@ describe("the repl with piped input", function()
 end)
 
 describe("the repl on a terminal", function()
-  -- `script` supplies the terminal. Each line is typed once its prompt shows, as the editor drops what comes earlier.
+  -- `script` supplies the terminal. Each line is typed once its prompt shows, when the editor has taken the terminal.
   local function type_lines(w, lines)
     local keyboard, screen, shown, is_running = uv.new_pipe(), uv.new_pipe(), "", true
     local options = {
@@ -84,6 +84,12 @@ describe("the repl on a terminal", function()
     assert.matches("\n42\r", type_lines(w, { "* 7\0016 \r" }))
     assert.matches("\n42\r", type_lines(w, { "\27[A\r" }))
     assert.is_true(system.stat(w:path(".cosmid_history")).is_private)
+  end)
+
+  it("keeps characters beyond ASCII, in any locale and from the history too", function()
+    local w <close> = world.new()
+    assert.matches("\n5\r", type_lines(w, { '#"é日"\r' }))
+    assert.matches("\n5\r.*\n2\r", type_lines(w, { "\27[A\r", '#"é"\r' }))
   end)
 
   it("stores no entry that holds a key", function()
