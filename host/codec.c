@@ -59,6 +59,17 @@ static bool is_flat_array(span value, codec_scratch *scratch) {
 
 enum { SECONDS_END = sizeof "2026-01-02T03:04:05" - 1, FRACTION_DIGITS = 7 };
 
+// Whether a value is a string that starts like `pattern`, in which 0 stands for any digit.
+static bool starts_like(span value, span pattern, codec_scratch *scratch) {
+  if (*value.at != '"') return false;
+  span text = json_unquote(value, &scratch->value);
+  if (text.size < pattern.size) return false;
+  for (size_t i = 0; i < pattern.size; i++) {
+    if (pattern.at[i] == '0' ? !is_digit(text.at[i]) : text.at[i] != pattern.at[i]) return false;
+  }
+  return true;
+}
+
 static bool fits(codec_kind kind, span value, codec_scratch *scratch) {
   if (*value.at == 'n') return true; // a converter can yield null for any type
   switch (kind) {
@@ -69,7 +80,11 @@ static bool fits(codec_kind kind, span value, codec_scratch *scratch) {
   case KIND_ARRAY: return is_flat_array(value, scratch);
   case KIND_DOUBLE:
   case KIND_SINGLE: return is_number(value) || *value.at == '"'; // "Infinity" and "NaN" are strings
-  case KIND_DATE_TIME: return *value.at == '"' && json_unquote(value, &scratch->value).size >= SECONDS_END;
+  case KIND_DATE_ONLY: return starts_like(value, SPAN("0000-00-00"), scratch);
+  case KIND_TIME_ONLY: return starts_like(value, SPAN("00:00"), scratch);
+  case KIND_DATE_TIME:
+  case KIND_DATE_TIME_OFFSET:
+  case KIND_LOCAL_DATE_TIME: return starts_like(value, SPAN("0000-00-00T00:00:00"), scratch);
   default: return *value.at == '"';
   }
 }
@@ -113,22 +128,28 @@ static void add_date_time(codec_escape escape, span text, buffer *out) {
   codec_add_escaped(escape, span_between(text.at, at), out);
   buffer_add_byte(out, '.');
   if (at < end && *at == '.') at++;
-  for (int i = 0; i < FRACTION_DIGITS; i++) buffer_add(out, at < end && is_digit(*at) ? (span){at++, 1} : SPAN("0"));
+  for (int i = 0; i < FRACTION_DIGITS; i++) {
+    if (at < end && is_digit(*at)) buffer_add_byte(out, *at++);
+    else buffer_add_byte(out, '0');
+  }
   codec_add_escaped(escape, span_between(at, end), out);
 }
 
 static void add_value(codec_escape escape, codec_kind kind, span value, buffer *out, codec_scratch *scratch) {
   if (*value.at == '"') {
     span text = json_unquote(value, &scratch->value);
-    (kind == KIND_DATE_TIME ? add_date_time : codec_add_escaped)(escape, text, out);
+    if (kind == KIND_DATE_TIME) add_date_time(escape, text, out);
+    else codec_add_escaped(escape, text, out);
   } else if (*value.at == '[') {
     json_view items = json_open(value, &scratch->index);
     for (size_t i = 0; i < items.count; i++) {
       add_value(escape, KIND_ANY, json_value(&items, i), out, scratch);
       buffer_add_byte(out, '|');
     }
+  } else if (*value.at == 't' || *value.at == 'f') {
+    buffer_add(out, *value.at == 't' ? SPAN("True") : SPAN("False"));
   } else {
-    buffer_add(out, *value.at == 't' ? SPAN("True") : *value.at == 'f' ? SPAN("False") : value);
+    buffer_add(out, value);
   }
 }
 
@@ -148,9 +169,22 @@ static bool add_unescaped(codec_escape escape, span text, buffer *out) {
   return true;
 }
 
+// The usual part, and a short cut: a string that `rest` starts with, and that has nothing to unquote or escape.
+static bool starts_with_plain_string(span rest, span value) {
+  static const bool is_special[256] = {['|'] = true, ['/'] = true, ['\\'] = true, ['?'] = true, ['#'] = true};
+  if (*value.at != '"' || value.size - 2 > rest.size) return false;
+  for (size_t i = 0; i < value.size - 2; i++) {
+    if (rest.at[i] != value.at[i + 1] || is_special[(unsigned char)rest.at[i]]) return false;
+  }
+  return true;
+}
+
 // Returns the position after part `i` of the id, which starts at `rest`, or NULL if that is not the part.
 static const char *match_part(codec_key *key, size_t i, span rest, codec_scratch *scratch) {
   const codec_recipe *recipe = key->recipe;
+  if (recipe->parts[i].kind <= KIND_STRING && starts_with_plain_string(rest, key->values[i])) {
+    return rest.at + key->values[i].size - 2;
+  }
   codec_kind local = local_kind(recipe->parts[i].kind, key->values[i]);
   buffer *text = &scratch->part;
   text->size = 0;

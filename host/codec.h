@@ -16,7 +16,7 @@ typedef enum {
 typedef enum {
   KIND_ANY,    // judged by the JSON value
   KIND_SCALAR, // the same, but no array
-  KIND_STRING,
+  KIND_STRING, // up to here, a string's text is its content
   KIND_INTEGER,
   KIND_BOOLEAN,
   KIND_DATE_TIME,

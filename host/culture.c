@@ -9,6 +9,7 @@ static const struct {
   char plain; // 0 to drop it
 } symbols[] = {
     {{",", 1}, '.'},
+    {{"/", 1}, '.'},                // the decimal separator of Persian on Windows
     {{"\xD9\xAB", 2}, '.'},         // Arabic decimal separator
     {{"\xE2\x88\x92", 3}, '-'},     // minus sign
     {{"\xD8\xA7\xD8\xB3", 4}, 'E'}, // Arabic exponent
@@ -47,7 +48,7 @@ static bool is_same_number(codec_kind kind, span value, span text) {
   char *end = NULL;
   bool same = kind == KIND_SINGLE ? strtof(plain, &end) == strtof(value.at, NULL)
                                   : strtod(plain, &end) == strtod(value.at, NULL);
-  return same && end != plain && *end == '\0';
+  return same && end != plain && is_digit(end[-1]) && *end == '\0';
 }
 
 // Whether the text has from `least` to `most` runs of digits, none longer than `longest`.
@@ -62,13 +63,18 @@ static bool has_numbers(span text, int least, int most, int longest) {
   return count >= least && count <= most;
 }
 
-static bool starts_with_letter(span text) { return (*text.at | 0x20) >= 'a' && (*text.at | 0x20) <= 'z'; }
+// No date starts with a Latin letter, but for an era that stands apart, as in "AP 1405/6/28".
+static bool starts_like_date(span text) {
+  size_t i = 0;
+  while (i < text.size && (text.at[i] | 0x20) >= 'a' && (text.at[i] | 0x20) <= 'z') i++;
+  return i == 0 || (i < text.size && text.at[i] == ' ');
+}
 
 bool culture_fits(codec_kind kind, span value, span text) {
   if (text.size == 0 || text.size > MAX_TEXT) return false;
+  if (*text.at == '/' || text.at[text.size - 1] == '/') return false; // it only ever separates numbers
   switch (kind) {
-  case KIND_DATE_ONLY:
-    return has_numbers(text, 3, 3, 4) && !starts_with_letter(text) && !memchr(text.at, ':', text.size);
+  case KIND_DATE_ONLY: return has_numbers(text, 3, 3, 4) && starts_like_date(text) && !memchr(text.at, ':', text.size);
   case KIND_TIME_ONLY: return has_numbers(text, 2, 3, 2);
   case KIND_LOCAL_DATE_TIME: return has_numbers(text, 6, 6, 4);
   case KIND_DATE_TIME_OFFSET: return has_numbers(text, 8, 8, 4);

@@ -7,6 +7,9 @@ local system = require("cosmid.native.system")
 
 local export = {}
 
+local UTF8_MARK = "\xEF\xBB\xBF"
+local GLANCE = 2000 -- bytes to look at for the cause of a fault
+
 ---The text as a seekable UTF-8 file. A pipe or a UTF-16 file is copied to a temporary one.
 ---@class cosmid.Export
 ---@field name string for messages
@@ -28,7 +31,10 @@ function Export:slice(from, to)
   from, to = math.max(from, self.start), math.min(to, self.size)
   self.file:seek("set", from)
   local text = from < to and self.file:read(to - from) or ""
-  return #text >= to - from and text or failure.raise("%s: it shrank while it was read", self.name)
+  if #text < to - from then
+    failure.raise("%s: it shrank while it was read", self.name)
+  end
+  return text
 end
 
 ---Iterates over the text between two offsets, in blocks.
@@ -44,6 +50,38 @@ function Export:blocks(from, to)
   end
 end
 
+-- What a file is when its very start is no JSON, by patterns for its first bytes.
+local OTHER_FORMATS = {
+  { "^\x1F\x8B", "it looks like gzip. Unpack it, or pipe it through gzip -dc to --file -" },
+  { "^PK\3\4", "it looks like a zip archive or a workbook. Give the JSON itself" },
+  { "^.?\0", "it looks like UTF-32, or UTF-16 without a byte-order mark. Save it as UTF-8" },
+  { "^sep=", "it looks like CSV, which does not keep documents exactly. Export them as JSON" },
+  { "^[^\n{[]*[,;\t][^\n]*\n", "it looks like CSV, which does not keep documents exactly. Export them as JSON" },
+}
+
+-- What people and lax writers put in JSON, by patterns for the text at a fault.
+local NOT_JSON = {
+  { "^NaN", "JSON has no NaN" },
+  { "^Infinity", "JSON has no Infinity" },
+  { "^/[/*]", "JSON has no comments" },
+  { "^#", "JSON has no comments" },
+  { "^```", "remove the Markdown fence" },
+  { "^" .. UTF8_MARK, "a byte-order mark is here, as when files are joined" },
+}
+
+---@param causes string[][] patterns, each with its message
+---@param text string
+---@return string?
+local function recognize(causes, text)
+  for _, cause in ipairs(causes) do
+    if text:find(cause[1]) then
+      return cause[2]
+    end
+  end
+  return nil
+end
+
+---Raises a problem with its line and column. Columns count characters.
 ---@param offset integer
 ---@param problem string
 function Export:fail_at(offset, problem)
@@ -51,15 +89,20 @@ function Export:fail_at(offset, problem)
   for block in self:blocks(self.start, offset) do
     local at = 0
     for newline in block:gmatch("()\n") do
-      line, column, at = line + 1, 1, newline
+      line, column = line + 1, 1
+      at = newline --[[@as integer]]
     end
     column = column + select(2, block:sub(at + 1):gsub("[^\x80-\xBF]", ""))
   end
-  local head = self:slice(self.start, self.start + 2000)
-  if offset <= self.start + 1 and head:find("^.?\0") then
-    problem = "it looks like UTF-16 without a byte-order mark. Save it as UTF-8"
-  elseif offset == self.start and (head:find("^sep=") or head:find("^[^\n{[]*[,;\t][^\n]*\n")) then
-    problem = "it looks like CSV, which does not keep documents exactly. Export them as JSON"
+  local ahead = self:slice(offset, offset + GLANCE)
+  local cause = recognize(NOT_JSON, ahead)
+  if ahead:find("^[]}]") and self:slice(offset - GLANCE, offset):find(",%s*$") then
+    cause = "JSON has no trailing commas"
+  end
+  if cause then
+    problem = ("%s (%s)"):format(problem, cause)
+  elseif offset <= self.start + 1 then
+    problem = recognize(OTHER_FORMATS, self:slice(self.start, self.start + GLANCE)) or problem
   end
   failure.raise("%s: line %d, column %d: %s", self.name, line, column, problem)
 end
@@ -72,9 +115,9 @@ local ENCODINGS = { ["\xFF\xFE"] = "UTF-16LE", ["\xFE\xFF"] = "UTF-16BE" }
 ---@return cosmid.Export
 function export.from_blocks(name, next_block)
   local self = setmetatable({ name = name, file = files.temporary(), start = 0 }, Export)
-  local block, rest, is_invalid = next_block() or "", "", false ---@type string?, string, boolean
-  local encoding = ENCODINGS[block:sub(1, 2)]
-  block = encoding and block:sub(3) or block:gsub("^\xEF\xBB\xBF", "")
+  local first, rest, is_invalid = next_block() or "", "", false
+  local encoding = ENCODINGS[first:sub(1, 2)]
+  local block = encoding and first:sub(3) or first:gsub("^" .. UTF8_MARK, "") ---@type string?
   while block and not is_invalid do
     if encoding then
       block, rest, is_invalid = reader.to_utf8(rest .. block, encoding)
@@ -84,11 +127,10 @@ function export.from_blocks(name, next_block)
   end
   failure.check(self.file:flush())
   self.size = self.file:seek()
-  if rest ~= "" then
-    self:fail_at(
-      self.size,
-      is_invalid and "the text is not valid UTF-16" or "the text ends in the middle of a character"
-    )
+  if is_invalid then
+    self:fail_at(self.size, "the text is not valid UTF-16")
+  elseif rest ~= "" then
+    self:fail_at(self.size, "the text ends in the middle of a character")
   end
   return self
 end
@@ -103,19 +145,20 @@ end
 ---@param path string `-` is standard input
 ---@return cosmid.Export
 function export.open(path)
-  local name, file = path == "-" and "standard input" or path, path == "-" and io.stdin or files.open(path)
+  if path == "-" then
+    return export.from_blocks("standard input", files.blocks(io.stdin, "standard input"))
+  end
+  local file = files.open(path)
   if export.is_file(path) then
-    local head = file:read(3) or ""
+    local head = file:read(#UTF8_MARK) or ""
     if not ENCODINGS[head:sub(1, 2)] then
-      return setmetatable(
-        { name = name, file = file, start = head == "\xEF\xBB\xBF" and 3 or 0, size = file:seek("end") },
-        Export
-      )
+      local start = head == UTF8_MARK and #UTF8_MARK or 0
+      return setmetatable({ name = path, file = file, start = start, size = file:seek("end") }, Export)
     end
     file:seek("set")
   end
-  local _ <close> = path ~= "-" and file or nil
-  return export.from_blocks(name, files.blocks(file, name))
+  local _ <close> = file
+  return export.from_blocks(path, files.blocks(file, path))
 end
 
 ---@return string a digest of the text

@@ -31,10 +31,11 @@ function ids.problem(id, is_direct)
     return id == "" and "empty" or "slash"
   elseif #id > MAX_BYTES then
     return "too_long"
-  elseif not is_direct and (id:find("[#%c]") or id:find("[? ]", -1) or id:find("%%%x%x")) then
-    return "gateway"
+  elseif is_direct then
+    return nil
   end
-  return nil
+  local breaks_urls = id:find("[#%c]") or id:find("[? ]", -1) or id:find("%%%x%x")
+  return breaks_urls and "gateway" or nil
 end
 
 return ids

@@ -32,17 +32,41 @@ function partition.raw_at(doc, path)
   return json.raw(doc, path[#path])
 end
 
----@param raw? string
+---@param parts cosmid.Part[]
+---@return boolean
+function partition.includes_id(parts)
+  for _, part in ipairs(parts) do
+    if part.name == "id" then
+      return true
+    end
+  end
+  return false
+end
+
+local QUOTE, BRACE = ('"{'):byte(1, 2)
+local MISSING = "{}"
+
+---@param raw? string|false one level's JSON text
 ---@return string
 local function normalize(raw)
-  if not raw or raw:byte() == 123 then -- "{"
-    return (not raw or raw:find("^{%s*}$")) and "{}" or raw
-  elseif raw:byte() == 34 then
+  if not raw then
+    return MISSING
+  end
+  local first = raw:byte()
+  if first == QUOTE then
     return raw:find("\\", 1, true) and json.quote(json.parse(raw)) or raw
+  elseif first == BRACE then
+    return raw:find("^{%s*}$") and MISSING or raw
   end
   local number = tonumber(raw)
-  local whole = number and math.tointeger(number)
-  return whole and ("%d"):format(whole) or number and raw:gsub("(%.%d-)0+$", "%1") or raw
+  if not number then
+    return raw
+  end
+  local whole = math.tointeger(number)
+  if whole then
+    return ("%d"):format(whole)
+  end
+  return raw:match("^(.*)%.0+$") or raw:match("^(.*%.%d-)0+$") or raw
 end
 
 ---@param doc cosmid.Document
@@ -50,13 +74,21 @@ end
 ---@param is_system_key? boolean the container once had no partition key, and then "missing" is an empty list
 ---@return string
 function partition.key_of(doc, parts, is_system_key)
-  local values = ""
+  local values = MISSING
   for i = 1, #parts do
     local part = parts[i]
-    local raw = normalize(part.path and partition.raw_at(doc, part.path) or part.compute and part.compute(doc))
-    values = i == 1 and raw or values .. "," .. raw
+    local raw
+    if part.path then
+      raw = partition.raw_at(doc, part.path) or part.or_id and json.raw(doc, "id")
+    else
+      raw = part.compute(doc)
+    end
+    values = i == 1 and normalize(raw) or values .. "," .. normalize(raw)
   end
-  return is_system_key and values == "{}" and "[]" or "[" .. (values == "" and "{}" or values) .. "]"
+  if is_system_key and values == MISSING then
+    return "[]"
+  end
+  return "[" .. values .. "]"
 end
 
 ---Whether a request can name this key: an array or a filled object is no partition key value.
@@ -96,7 +128,10 @@ end
 ---@return string[] JSON texts
 function partition.readings(value)
   local parsed = json.parse(value)
-  return { json.quote(value), parsed ~= nil and not json.kind(parsed) and normalize(value:match("%S.*%f[%s\0]")) or nil }
+  if parsed == nil or json.kind(parsed) then
+    return { json.quote(value) }
+  end
+  return { json.quote(value), normalize(value:match("^%s*(.-)%s*$")) }
 end
 
 ---@param key string

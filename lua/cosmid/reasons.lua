@@ -59,8 +59,8 @@ define("blocked", true, {
   partition_path = "Its key is also the partition key, which the target would store as id, so the partition key "
     .. "path would change. Call HasShadowId() on the entity, and set shadow_id = true.",
   partition_value = "Its partition key value is an array or an object, which no request can name. Repair it by hand.",
-  stored_differently = "The target stores a part of this key differently, as with byte[], which EF 9 turned from an "
-    .. "array into base64. Give the part its type and, for Byte[], convert it with a transform.",
+  stored_differently = "The target may store a part of this key differently, as with byte[], which EF 9 turned from "
+    .. "an array into base64. Give the part its type and, for Byte[], convert it with a transform.",
   key_lost = "The transform leaves a key part without a value. Keep the key whole.",
   culture = "The new id needs a part whose text depends on the app's culture, and the stored id does not have it. "
     .. "Give the new id with id(doc).",

@@ -46,6 +46,13 @@ function formats.discriminator_field(format)
   return formats.is_before_9(format) and "Discriminator" or "$type"
 end
 
+---@param format cosmid.Format
+---@param count integer how many values the generated id has
+---@return cosmid.native.Escape
+function formats.escape(format, count)
+  return count == 1 and format.lone_escape or format.escape
+end
+
 ---@type table<string, cosmid.native.Kind>
 local KINDS = {}
 for kind, names in pairs({
@@ -97,7 +104,7 @@ function formats.join(format, texts)
   for i, part in ipairs(texts) do
     parts[i] = { literal = json.quote(part) }
   end
-  return assert(codec.recipe(#parts == 1 and format.lone_escape or format.escape, parts):build(json.parse("{}")))
+  return assert(codec.recipe(formats.escape(format, #parts), parts):build(json.parse("{}")))
 end
 
 return formats

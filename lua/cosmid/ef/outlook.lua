@@ -14,6 +14,15 @@ local outlook = {}
 local FREE_TEXT = { String = true, Uri = true, Char = true, ["Byte[]"] = true, ["String[]"] = true, ["Char[]"] = true }
 local DATES = { DateOnly = true, DateTimeOffset = true }
 
+---@param part cosmid.Part
+---@return boolean
+local function can_hold_illegal(part)
+  if part.literal then
+    return part.literal:find("[/\\?#]") ~= nil
+  end
+  return FREE_TEXT[part.type or "String"] == true
+end
+
 ---@param target cosmid.Layout
 ---@return string[] texts parts that can hold any character
 ---@return string[] dates
@@ -22,7 +31,7 @@ local function risky_parts(target)
   for _, part in ipairs(target.parts) do
     if DATES[part.type] then
       dates[#dates + 1] = part.name
-    elseif part.literal and part.literal:find("[/\\?#]") or not part.literal and FREE_TEXT[part.type or "String"] then
+    elseif can_hold_illegal(part) then
       texts[#texts + 1] = part.name
     end
   end
@@ -57,7 +66,7 @@ local function judge(entity, target, risky)
     return true, shape
   elseif #target.parts == 1 then
     for _, old in ipairs(entity.from) do
-      if #risky > 0 and not old.own_key and old.format.lone_escape ~= target.format.lone_escape then
+      if #risky > 0 and old.escape ~= target.escape then
         return true, ("%s escapes a single value differently"):format(old.format.name)
       end
     end
@@ -80,15 +89,20 @@ local DISCRIMINATOR_TRAP = 'HasDiscriminator<string>("Discriminator") alone is a
 ---@param target cosmid.Layout
 ---@return string[]
 local function advise(entity, target)
-  local wanted = {}
-  for _, old in ipairs(formats.is_before_9(target.format) and {} or entity.from) do
-    wanted[KEEP_EF8_IDS] = wanted[KEEP_EF8_IDS] or old.type_text and not target.type_text
-    wanted[KEEP_DISCRIMINATOR] = wanted[KEEP_DISCRIMINATOR] or old.field == "Discriminator" and target.field == "$type"
-    wanted[DISCRIMINATOR_TRAP] = wanted[DISCRIMINATOR_TRAP] or old.field == "Discriminator"
+  if formats.is_before_9(target.format) then
+    return {}
   end
-  local advice = {}
-  for _, line in ipairs({ KEEP_EF8_IDS, KEEP_DISCRIMINATOR, DISCRIMINATOR_TRAP }) do
-    advice[#advice + 1] = wanted[line] and line or nil
+  local loses_type, had_old_name = false, false
+  for _, old in ipairs(entity.from) do
+    loses_type = loses_type or (old.type_text ~= nil and not target.type_text)
+    had_old_name = had_old_name or old.field == "Discriminator"
+  end
+  local advice = loses_type and { KEEP_EF8_IDS } or {}
+  if had_old_name and target.field == "$type" then
+    table.insert(advice, KEEP_DISCRIMINATOR)
+  end
+  if had_old_name then
+    table.insert(advice, DISCRIMINATOR_TRAP)
   end
   return advice
 end
@@ -101,8 +115,9 @@ function outlook.of(entity)
     return { can_change = false, why = "it is ignored", validate = {}, dates = {}, switch_helps = false, advice = {} }
   end
   local texts, dates = risky_parts(target)
-  local can_change, why = judge(entity, target, table.move(dates, 1, #dates, #texts + 1, { table.unpack(texts) }))
-  local is_raw = (#target.parts == 1 and target.format.lone_escape or target.format.escape) ~= "all" or target.own_key
+  local risky = table.move(dates, 1, #dates, #texts + 1, { table.unpack(texts) })
+  local can_change, why = judge(entity, target, risky)
+  local is_raw = target.escape ~= "all"
   return {
     can_change = can_change,
     why = why,

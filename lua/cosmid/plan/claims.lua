@@ -12,40 +12,36 @@ local claims = {}
 local Claims = {}
 Claims.__index = Claims
 
----Whether a doc that lacks the entity's lone key could be an old one under a misspelt rule.
----@param entity cosmid.Entity
----@return boolean
-function claims.id_may_mislead(entity)
-  if not (entity.crosses_9 and entity.to.own_key and entity.to.own_key.name ~= "id") then
-    return false
-  end
-  return not entity.discriminator or #entity.discriminator.fields == 1
-end
-
 ---Whether the codec alone can tell that a document of this entity is right.
 ---@param entity cosmid.Entity
 ---@return boolean
 local function is_declarative(entity)
-  return not entity.to or not (entity.transform or entity.id or entity.computed or claims.id_may_mislead(entity))
+  return not entity.to or not (entity.transform or entity.id or entity.computed or entity.to.id_may_mislead)
 end
 
+---One claim for each field that an entity's discriminator may be in. The targets' fields come first.
 ---@param entities cosmid.Entity[] those without a match hook
 ---@param may_pass boolean
 ---@return cosmid.native.Claim[]
 local function list_claims(entities, may_pass)
   local list = {}
   for _, entity in ipairs(entities) do
-    local discriminator = entity.discriminator
-    for rank, field in ipairs(discriminator and discriminator.fields or { false }) do
-      list[#list + 1] = {
-        entity = entity,
-        order = field and ("%d %s %s"):format(rank, field, entity.name) or "last " .. entity.name,
-        field = field or nil,
-        value = discriminator and tostring(discriminator.value),
-        is_string = discriminator and type(discriminator.value) == "string",
-        may_pass = may_pass and (rank == 1 or not entity.to) and is_declarative(entity),
-        recipe = entity.to and entity.to.recipe,
-      }
+    local discriminator, recipe = entity.discriminator, entity.to and entity.to.recipe
+    local passes = may_pass and is_declarative(entity)
+    if not discriminator then
+      list[#list + 1] = { entity = entity, order = "last " .. entity.name, may_pass = passes, recipe = recipe }
+    else
+      for rank, field in ipairs(discriminator.fields) do
+        list[#list + 1] = {
+          entity = entity,
+          order = ("%d %s %s"):format(rank, field, entity.name),
+          field = field,
+          value = tostring(discriminator.value),
+          is_string = type(discriminator.value) == "string",
+          may_pass = passes and (rank == 1 or not entity.to), -- an old field is to be renamed
+          recipe = recipe,
+        }
+      end
     end
   end
   table.sort(list, function(a, b)

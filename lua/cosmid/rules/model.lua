@@ -4,6 +4,7 @@ local fields = require("cosmid.rules.fields")
 local formats = require("cosmid.ef.formats")
 local hooks = require("cosmid.rules.hooks")
 local layout = require("cosmid.ef.layout")
+local partition = require("cosmid.partition")
 local sandbox = require("cosmid.rules.sandbox")
 local text = require("cosmid.text")
 
@@ -16,6 +17,7 @@ local model = {}
 ---@field type? string
 ---@field slot? integer its number among the entity's key properties
 ---@field is_partition_key? boolean
+---@field or_id? boolean as a partition key, it is the id where its own property is absent
 ---@field literal? string
 
 ---@class cosmid.Discriminator
@@ -38,7 +40,10 @@ local model = {}
 ---@field root? string|integer
 ---@field shadow_id? boolean
 ---@field ttl? "restart"|"preserve"
----@field crosses_9 boolean whether it goes from before EF 9 to EF 9 or later
+---@field crosses_9 boolean whether some of its formats are from before EF 9 and some are not
+---@field renames boolean whether its discriminator's field changes
+---@field may_edit boolean whether a hook or the change of format may alter more than the id
+---@field is_partitioned_on_id boolean
 ---@field from cosmid.Layout[]
 ---@field to? cosmid.Layout none if it is ignored
 ---@field unswitched? cosmid.Layout where `to` has the switch on: the same with it off
@@ -108,16 +113,19 @@ local function sides(rules, rule)
     if type(field) == "table" then
       field = field[which]
     end
-    return {
-      format = format,
-      field = rule.discriminator ~= false and (field or formats.discriminator_field(format)) or nil,
-    }
+    if rule.discriminator == false then
+      return { format = format }
+    end
+    return { format = format, field = field or formats.discriminator_field(format) }
   end
-  local from = {}
-  for i, name in ipairs(type(rules.from) == "table" and rules.from or { rules.from or "ef10" }) do
+  local names, from = rules.from or "ef10", {}
+  for i, name in ipairs(type(names) == "table" and names or { names }) do
     from[i] = side(name, "from")
   end
-  return from, side(rule.policy == "switch" and "ef11+switch" or rules.to or "ef11", "to")
+  if rule.policy == "switch" then
+    return from, side("ef11+switch", "to")
+  end
+  return from, side(rules.to or "ef11", "to")
 end
 
 ---@param from cosmid.Side[]
@@ -147,8 +155,10 @@ local function discriminator_of(name, rule, from, to)
   local found = { value = written.value or name, name = written.name, fields = {}, is_field = {} }
   found.is_stated = written.value ~= nil
   for _, side in ipairs({ to, table.unpack(from) }) do
-    found.fields[#found.fields + 1] = not found.is_field[side.field] and side.field or nil
-    found.is_field[side.field] = true
+    if not found.is_field[side.field] then
+      found.is_field[side.field] = true
+      table.insert(found.fields, side.field)
+    end
   end
   return found
 end
@@ -157,16 +167,31 @@ end
 ---@param from cosmid.Side[]
 ---@param to cosmid.Side
 local function add_layouts(entity, from, to)
-  for _, side in ipairs(from) do
-    entity.crosses_9 = entity.crosses_9 or formats.is_before_9(side.format) and not formats.is_before_9(to.format)
+  local has_old, has_new, old_fields = false, false, {}
+  for _, side in ipairs({ to, table.unpack(from) }) do
+    if formats.is_before_9(side.format) then
+      has_old, old_fields[side.field or ""] = true, true
+    else
+      has_new = true
+    end
   end
-  entity.to = layout.new(entity, to.format, to.field)
+  entity.crosses_9 = has_old and has_new
+
+  local function new_layout(format, field)
+    local made = layout.new(entity, format, field)
+    local key = made.own_key
+    if key and key.name ~= "id" then
+      made.id_may_mislead, key.or_id = old_fields[field or ""], key.is_partition_key
+    end
+    return made
+  end
+  entity.to = new_layout(to.format, to.field)
   for i, side in ipairs(from) do
-    entity.from[i] = layout.new(entity, side.format, side.field)
+    entity.from[i] = new_layout(side.format, side.field)
   end
   if to.format.name == "ef11+switch" then
     entity.policy = "switch"
-    entity.unswitched = layout.new(entity, formats.by_name.ef11, to.field)
+    entity.unswitched = new_layout(formats.by_name.ef11, to.field)
     table.insert(entity.from, entity.unswitched) -- raw ids that were written before the switch was set
   end
 end
@@ -206,6 +231,9 @@ local function new_entity(name, rules, options)
   if entity.policy ~= "ignore" then
     add_layouts(entity, from, to)
   end
+  entity.renames = entity.discriminator ~= nil and #entity.discriminator.fields > 1
+  entity.may_edit = entity.crosses_9 or entity.renames or entity.transform ~= nil or entity.id ~= nil
+  entity.is_partitioned_on_id = partition.includes_id(entity.partition_key)
   return entity, from
 end
 
@@ -257,7 +285,9 @@ end
 ---@return cosmid.Model
 function model.compile(rules, path, options)
   options = options or {}
-  rules = options.overrides and type(rules) == "table" and merged(rules, options.overrides) or rules
+  if options.overrides and type(rules) == "table" then
+    rules = merged(rules, options.overrides)
+  end
   fields.check(path, rules)
   local self = { path = path, entities = {}, is_direct = rules.connection_mode == "direct", oldest = math.maxinteger }
   for i, name in ipairs(text.sorted_keys(rules.entities)) do
@@ -289,7 +319,9 @@ end
 function model.entities_in(self, container)
   local entities, names = {}, {}
   for _, entity in ipairs(self.entities) do
-    entities[#entities + 1] = (container or entity.container) == entity.container and entity or nil
+    if not container or entity.container == container then
+      entities[#entities + 1] = entity
+    end
     names[entity.container] = true
   end
   if not entities[1] then

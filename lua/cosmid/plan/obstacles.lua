@@ -1,0 +1,76 @@
+-- What stands in the way of changing one document.
+local ids = require("cosmid.ids")
+local json = require("cosmid.native.json")
+local reshape = require("cosmid.plan.reshape")
+
+local obstacles = {}
+
+local MAX_DOCUMENT = 2 * 1024 * 1024 - 1
+local SURELY_FITS = MAX_DOCUMENT - 4096 -- whatever the new id
+
+---Whether the key is the partition key too, and only one of the two layouts stores it as `id`.
+---@param origin cosmid.Layout
+---@param target cosmid.Layout
+---@return string? reason
+function obstacles.of_layouts(origin, target)
+  local key = target.own_key or origin.own_key
+  if key and key.is_partition_key and target.own_key ~= origin.own_key then
+    return target.own_key and "partition_path" or "partition"
+  end
+  return nil
+end
+
+---@param classifier cosmid.Classifier
+---@param entity cosmid.Entity
+---@param origin cosmid.Layout
+---@param new_id string
+---@return string? reason
+local function of_new_id(classifier, entity, origin, new_id)
+  local target = entity.to --[[@as cosmid.Layout]]
+  local problem = ids.problem(new_id, classifier.model.is_direct)
+  if problem == "slash" then
+    local switch_helps = target.format.name == "ef11" and #target.parts > 1 and not entity.id
+    return switch_helps and "slash" or "lone_slash"
+  elseif problem then
+    return problem
+  elseif target.may_be_char and not origin.own_key and new_id:find("^[|?#]$") then
+    return "stored_differently"
+  elseif classifier.is_partitioned_on_id or entity.is_partitioned_on_id then
+    return "partition"
+  end
+  return nil
+end
+
+---Why a change cannot be made safely.
+---@param classifier cosmid.Classifier
+---@param entity cosmid.Entity
+---@param origin cosmid.Layout
+---@param doc cosmid.Document
+---@param after cosmid.Document the new content; its id is the new one too unless it is `doc`
+---@param id string
+---@param new_id string
+---@return string? reason
+function obstacles.find(classifier, entity, origin, doc, after, id, new_id)
+  local problem = origin.own_key ~= entity.to.own_key and obstacles.of_layouts(origin, entity.to)
+  if problem then
+    return problem
+  elseif new_id ~= id then
+    problem = of_new_id(classifier, entity, origin, new_id)
+  elseif ids.is_stranded(id) then
+    problem = "stranded"
+  end
+
+  local is_edited = after ~= doc
+  if problem then
+    return problem
+  elseif is_edited and classifier:partition_key(after, entity) ~= classifier:partition_key(doc, entity) then
+    return "partition"
+  elseif not entity.ttl and (classifier:lifetime(doc) or is_edited and classifier:lifetime(after)) then
+    return "expires"
+  elseif classifier.facts and json.size(after) > SURELY_FITS then
+    return #reshape.for_writing(after, new_id) > MAX_DOCUMENT and "too_large" or nil
+  end
+  return nil
+end
+
+return obstacles
