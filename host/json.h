@@ -56,7 +56,7 @@ typedef struct {
 
 void json_begin(json_scanner *s, const char *at, const char *end);
 
-// Like json_scan, for a value that lies at or after the last one.
+// Like json_scan, but faster where one value follows another.
 json_result json_next(json_scanner *s, const char *at, json_index *index);
 
 // Scans the one value at `at`, and appends its members to `index` unless that is NULL.

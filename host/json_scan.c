@@ -181,10 +181,12 @@ IN_LINE const char *scan_value(walk *w, const char *at) {
 
 void json_begin(json_scanner *s, const char *at, const char *end) {
   s->end = end;
+  s->result.stop = at;
   s->window = (json_window){at, 0, s->stops};
 }
 
 json_result json_next(json_scanner *s, const char *at, json_index *index) {
+  if (at < s->result.stop) json_begin(s, at, s->end); // the list of stops only goes forward
   walk w = {.scanner = s, .window = s->window, .start = at, .index = index};
   s->result = (json_result){0};
   const char *after = scan_value(&w, at);
