@@ -13,7 +13,7 @@ typedef struct transfer {
   CURL *curl;
   int64_t tag;
   int sends;
-  struct curl_slist *request_headers;
+  struct curl_slist request_headers[HTTP_MAX_HEADERS + 1]; // curl only reads them, so they borrow their text
   buffer headers, body;
   char error[CURL_ERROR_SIZE];
   struct transfer *next, *next_idle;
@@ -102,7 +102,6 @@ void http_close(http_client *client) {
     client->all = t->next;
     curl_multi_remove_handle(client->multi, t->curl);
     curl_easy_cleanup(t->curl);
-    curl_slist_free_all(t->request_headers);
     buffer_free(&t->headers);
     buffer_free(&t->body);
     free(t);
@@ -126,11 +125,11 @@ void http_start(http_client *client, const http_request *request) {
   t->sends = 0;
   t->headers.size = t->body.size = 0;
   t->error[0] = '\0';
-  curl_slist_free_all(t->request_headers);
-  t->request_headers = curl_slist_append(NULL, "Expect:"); // or curl pauses before a large body
-  for (const char *const *header = request->headers; *header; header++) {
-    t->request_headers = curl_slist_append(t->request_headers, *header);
+  struct curl_slist *last = t->request_headers;
+  for (const char *const *header = request->headers; *header; header++, last++) {
+    *last = (struct curl_slist){(char *)*header, last + 1};
   }
+  *last = (struct curl_slist){"Expect:", NULL}; // or curl pauses before a large body
   curl_easy_setopt(t->curl, CURLOPT_URL, request->url);
   curl_easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->request_headers);
   curl_easy_setopt(t->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);

@@ -12,7 +12,7 @@ typedef struct {
   int64_t tag; // comes back with the reply
   const char *method, *url;
   const char *headers[HTTP_MAX_HEADERS + 1]; // "name: value", ended by NULL
-  span body;                                 // borrowed until the reply is taken
+  span body;                                 // it and the headers are borrowed until the reply is taken
   const char *ca_file;                       // NULL for the system's certificates
   bool bypass_proxy;
   long timeout_ms;

@@ -98,7 +98,7 @@ function tasks.request(request)
   client = client or http.open()
   last_tag = last_tag + 1
   client:start(last_tag, request)
-  local waiter = { request = request } -- curl borrows the body
+  local waiter = { request = request } -- curl borrows its headers and body
   requests[last_tag] = waiter
   return tasks.wait(waiter)
 end

@@ -12,8 +12,8 @@ local feed = {}
 
 local PAGE_SIZE, RELOADS = 1000, 10
 
--- A page may have 4 MB, so this bounds a scan's memory however many ranges and tenants it has.
-local pages_in_flight = tasks.pool(8)
+-- Bounds a scan's memory, however many ranges and tenants it has. A page is taken to be as large as the one before.
+local bytes_in_flight, FIRST_PAGE_BYTES, LEAST_PAGE_BYTES = tasks.pool(6 << 20), 1 << 20, 256 << 10
 
 ---@class cosmid.Query
 ---@field text? string SQL; without it, every document is read and the index plays no part
@@ -211,9 +211,9 @@ end
 ---@param query cosmid.Query
 ---@param on_page fun(page: cosmid.Reply)
 function feed.each_page(container, query, on_page)
-  local group = tasks.group()
+  local group, page_bytes = tasks.group(), FIRST_PAGE_BYTES
   local function follow(cursor)
-    local _ <close> = pages_in_flight:borrow(1)
+    local _ <close> = bytes_in_flight:borrow(page_bytes)
     if group.has_failed then
       return
     end
@@ -222,6 +222,7 @@ function feed.each_page(container, query, on_page)
       group:spawn(follow, successor)
     end
     if page then
+      page_bytes = math.max(#page.body, page_bytes // 2, LEAST_PAGE_BYTES)
       on_page(page)
     end
   end

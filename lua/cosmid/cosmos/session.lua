@@ -31,9 +31,13 @@ end
 
 ---@param tokens? string one or more, with commas between
 function Session:absorb(tokens)
-  for range, version, lsn, regions in (tokens or ""):gmatch("([^:, ]+):(%-?%d+)#?(%d*)([^,]*)") do
+  while tokens and tokens ~= "" do
+    local range, version, lsn, regions, rest = tokens:match("([^:, ]+):(%-?%d+)#?(%d*)([^,]*)(.*)")
+    if not range then
+      return
+    end
     local vector = self.ranges[range] or {}
-    self.ranges[range] = vector
+    self.ranges[range], tokens = vector, rest
     raise_to(vector, "version", version)
     raise_to(vector, "lsn", lsn)
     if regions ~= "" then
