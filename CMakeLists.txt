@@ -23,7 +23,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcurl>=7.70 libcrypto sqlite3>=3.33 libedit)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libcurl>=7.80 libcrypto sqlite3>=3.33 libedit)
 # Lua is linked statically: it runs faster, and always matches the embedded bytecode.
 find_program(LUA lua5.4 REQUIRED)
 find_path(LUA_HEADERS lua.h REQUIRED PATH_SUFFIXES lua5.4)
