@@ -18,6 +18,15 @@ describe("apply, when it is cut short,", function()
     assert.equal(60, w:summary(0, "verify", "plan.run").checked.as_planned)
   end)
 
+  it("has the session tokens of every move that it recorded", function()
+    local w <close> = moves.planned({ line("a#"), line("b#") }, { simulator = { stale_replica = true } })
+    w.sim:put("shop", "Orders", line("b#", { extra = '"N":1' }))
+    w.sim:delete("shop", "Orders", { "t1" }, "o-1|a^23")
+    moves.kill(w, "apply", 2) -- by now it has recorded that the first is gone
+    local summary = w:summary(2, "verify", "plan.run")
+    assert.same({ 1, 1 }, { summary.moves.gone, summary.counts.rewrite })
+  end)
+
   it("does not transform a document again after a kill", function()
     local rules = "transform = function(doc) if not doc.Done then doc.N, doc.Done = doc.N * 100, true end end,"
     local w <close> = moves.planned({ line("a", { extra = '"N":2' }) }, { rules = rules })

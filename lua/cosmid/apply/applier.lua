@@ -1,4 +1,5 @@
 -- Takes a run's moves in one direction, tenant by tenant.
+local directions = require("cosmid.apply.directions")
 local failure = require("cosmid.failure")
 local fleet = require("cosmid.fleet")
 local hold = require("cosmid.apply.hold")
@@ -60,16 +61,17 @@ end
 local function move_tenant(run, tenant, direction, options)
   local scopes = open_work(tenant, direction)
   if tenant.entry.file then
-    require("cosmid.apply.export")(run, tenant, options.out)
+    return require("cosmid.apply.export")(run, tenant, options.out)
   elseif scopes[1] then
     require("cosmid.apply.live")(run, tenant, scopes, direction, options)
   end
+  if options.partition or options.shard then -- some documents have not been looked at
+    return
+  end
   -- What kept a document from going the other way no longer matters: it is on the side that is wanted now.
-  for _, bucket in ipairs(tenant.buckets) do
-    local is_settled = (bucket.state == "moved") ~= direction.is_backward
-    if bucket.is_problem == 1 and is_settled then
-      moves.clear_problems(run, bucket.scope, bucket.state)
-    end
+  local other = direction.is_backward and directions.forward or directions.backward
+  for _, scope in ipairs(tenant.scopes) do
+    moves.clear_problems(run, scope, other.waiting)
   end
 end
 

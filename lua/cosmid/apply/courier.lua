@@ -1,9 +1,10 @@
 -- Carries one partition's batch of moves through, whatever other writers and the network do meanwhile.
 --
 -- Every write is conditional, so sending one again is always safe. Whenever a write fails or its reply is lost, both
--- ids are read, and each move is found done, found gone, or brought up to date and sent again. No refusal proves that
--- nothing was written: when a reused connection dies, libcurl sends the request again and shows only the last reply.
+-- ids are read, and each move is found done, found gone, or brought up to date and sent again. No refusal is taken
+-- as proof that nothing was written, since a proxy may have sent the request twice and shown only the last reply.
 local charges = require("cosmid.cosmos.charges")
+local checkpoint = require("cosmid.apply.checkpoint")
 local directions = require("cosmid.apply.directions")
 local findings = require("cosmid.run.findings")
 local ids = require("cosmid.ids")
@@ -165,6 +166,7 @@ function Courier:conclude(move, step, source, target)
 end
 
 ---Reads both ids of each move, and records those that are over.
+---@private
 ---@param batch cosmid.Move[]
 ---@param after? cosmid.Reply
 ---@return cosmid.Move[] open the others
@@ -185,6 +187,23 @@ function Courier:settle(batch, after)
     end
   end
   return open, found
+end
+
+---Finds out what became of the writes that an earlier process may have sent, and sends none.
+---@param batch cosmid.Move[]
+function Courier:settle_doubts(batch)
+  for _, move in ipairs(batch) do
+    move.was_sent = true
+  end
+  local open, found = self:settle(batch)
+  for _, move in ipairs(open) do
+    local holder = self.direction.is_backward and move.id ~= move.new_id and found[move.id]
+    if holder then -- it may be the write in doubt, so apply must not pass it over
+      self:give_up(move, directions.old_id_taken(self.classifier, move, holder))
+    else
+      moves.set_state(self.run, move, self.direction.waiting[1])
+    end
+  end
 end
 
 ---@param a cosmid.Bodies
@@ -218,7 +237,7 @@ function Courier:reconsider(batch, after)
     end
   end
   if has_new_intent then
-    self.run:commit()
+    checkpoint.commit(self.run)
   end
   return ready
 end

@@ -179,10 +179,18 @@ local function keep_edits(classifier, move, source)
   return problem
 end
 
+---@param classifier cosmid.Classifier
+---@param move cosmid.Move
+---@param holder cosmid.Document
+---@return cosmid.Finding problem
+function directions.old_id_taken(classifier, move, holder)
+  local is_twin = backward.has_arrived(classifier, move, holder)
+  return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
+end
+
 function backward.refresh(classifier, move, source, holder)
   if holder then
-    local is_twin = backward.has_arrived(classifier, move, holder)
-    return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
+    return directions.old_id_taken(classifier, move, holder)
   end
   local bodies, etag = move.bodies, json.get(source, "_etag")
   -- A merge that kept the twin's content looks the same once it is undone. Undoing it twice could bring back a document

@@ -50,11 +50,19 @@ end
 ---@return integer from
 ---@return integer to
 local function with_separator(input, copied, from, to)
-  local before = input:slice(math.max(copied, from - LOOK_AROUND), from):match(",%s*$")
-  if before then
-    return from - #before, to
+  local reach = LOOK_AROUND
+  local before, after
+  repeat -- until both sides show where their white space ends
+    before, after = input:slice(math.max(copied, from - reach), from), input:slice(to, to + reach)
+    local sees_start = #before < reach or before:find("%S")
+    local sees_end = #after < reach or after:find("[^%s,]")
+    reach = reach * 2
+  until sees_start and sees_end
+  local comma = before:reverse():match("^%s*,")
+  if comma then
+    return from - #comma, to
   end
-  return from, to + #input:slice(to, to + LOOK_AROUND):match("^%s*,?%s*")
+  return from, to + #after:match("^%s*,?%s*")
 end
 
 ---@param input cosmid.Export

@@ -1,4 +1,5 @@
 -- Applies or reverts the plan of a tenant that is a live database.
+local checkpoint = require("cosmid.apply.checkpoint")
 local classify = require("cosmid.plan.classify")
 local database = require("cosmid.cosmos.database")
 local failure = require("cosmid.failure")
@@ -56,8 +57,9 @@ return function(run, tenant, scopes, direction, options)
     probe.require_atomic(route.container, moves.special_characters(run, route.scope))
   end)
   tasks.each(routes, CONTAINERS_AT_ONCE, function(route)
+    checkpoint.enter(route)
     local problem = failure.attempt(mover.move, route, direction)
-    mover.save_session(route)
+    checkpoint.leave(route)
     failure.check(not problem, problem)
   end)
 end

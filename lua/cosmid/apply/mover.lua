@@ -1,5 +1,6 @@
 -- Moves one container's documents: takes them from the run in blocks, records the intent, and packs them in batches.
 local charges = require("cosmid.cosmos.charges")
+local checkpoint = require("cosmid.apply.checkpoint")
 local courier = require("cosmid.apply.courier")
 local directions = require("cosmid.apply.directions")
 local ids = require("cosmid.ids")
@@ -7,7 +8,6 @@ local moves = require("cosmid.run.moves")
 local pacer = require("cosmid.cosmos.pacer")
 local system = require("cosmid.native.system")
 local tasks = require("cosmid.tasks")
-local tenants = require("cosmid.run.tenants")
 
 local mover = {}
 
@@ -94,7 +94,7 @@ end
 ---@param route cosmid.Route
 ---@param states string[]
 ---@param wave cosmid.Wave
----@param prepare fun(block: cosmid.Move[]): cosmid.Move[]
+---@param prepare? fun(block: cosmid.Move[]): cosmid.Move[]
 ---@param work fun(batch: cosmid.Batch)
 local function sweep(route, states, wave, prepare, work)
   local workers, next_block, batches = tasks.group(), blocks(route, states, wave), {}
@@ -104,7 +104,7 @@ local function sweep(route, states, wave, prepare, work)
       if not block then
         return nil
       end
-      batches = pack(prepare(block), route.container.pacer.rate)
+      batches = pack(prepare and prepare(block) or block, route.container.pacer.rate)
     end
     return table.remove(batches)
   end
@@ -130,32 +130,16 @@ local function sweep(route, states, wave, prepare, work)
   workers:join()
 end
 
----Finds out what became of the writes that an earlier process may have sent.
 ---@param route cosmid.Route
 ---@param direction cosmid.Direction
 local function settle_doubts(route, direction)
   local states = { direction.sending }
   local carrier = courier.new(route.run, route.container, route.classifier, direction)
-  local function mark_sent(block)
-    for _, move in ipairs(block) do
-      move.was_sent = true
-    end
-    return block
-  end
   for _, wave in ipairs(moves.waves(route.run, route.scope, states)) do
-    sweep(route, states, wave, mark_sent, function(batch)
-      for _, move in ipairs((carrier:settle(batch))) do
-        moves.set_state(route.run, move, direction.waiting[1])
-      end
+    sweep(route, states, wave, nil, function(batch)
+      carrier:settle_doubts(batch)
     end)
   end
-end
-
----Keeps the session tokens, so that a later process reads nothing older than our writes.
----@param route cosmid.Route
-function mover.save_session(route)
-  route.scope.session = route.container.session:text()
-  tenants.save_scope(route.run, route.scope)
 end
 
 ---Whether the run's copy of a document is known to be out of date, so that there is no intent to record yet.
@@ -184,8 +168,7 @@ local function move_wave(route, direction, wave)
       end
     end
     if taken[1] then
-      mover.save_session(route)
-      run:commit() -- with the outcomes so far
+      checkpoint.commit(run) -- with the outcomes so far
     end
     return taken
   end

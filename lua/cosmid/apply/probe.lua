@@ -13,6 +13,16 @@ local probe = {}
 local ATTEMPTS = 9
 local WRONG_ETAG = '"00000000-0000-0000-0000-000000000000"'
 
+---Whether a query that follows a reply is sure to see what that request wrote.
+---@param container cosmid.Container
+---@param after cosmid.Reply
+---@return boolean
+local function is_query_current(container, after)
+  local consistency = container.account.consistency
+  local has_sessions = consistency ~= "Eventual" and consistency ~= "ConsistentPrefix"
+  return container.is_indexed and has_sessions and after.status == 207
+end
+
 ---Looks for the probe, and deletes it if it is there.
 ---@param container cosmid.Container
 ---@param key string
@@ -20,7 +30,11 @@ local WRONG_ETAG = '"00000000-0000-0000-0000-000000000000"'
 ---@param after cosmid.Reply
 ---@return boolean was_there
 local function remove(container, key, id, after)
-  local found = container:lookup_current(key, { id }, after)[id]
+  -- A plain query comes first, as an emulator may commit half a batch and be unable to read in one.
+  local look, found = container.lookup, container:lookup(key, { id }, after)[id]
+  if not found and not is_query_current(container, after) then
+    look, found = container.lookup_current, container:lookup_current(key, { id }, after)[id]
+  end
   if not found then
     return false
   end
@@ -31,7 +45,7 @@ local function remove(container, key, id, after)
     else
       reply = container:request_by_rid("DELETE", key, found, {})
     end
-    if not container:lookup_current(key, { id }, reply)[id] then
+    if not look(container, key, { id }, reply)[id] then
       return true
     end
   end

@@ -67,12 +67,13 @@ end
 
 ---Forgets why moves could not be made in the other direction.
 ---@param run cosmid.Run
----@param scope integer
----@param state string
-function moves.clear_problems(run, scope, state)
+---@param scope cosmid.Scope
+---@param states string[]
+function moves.clear_problems(run, scope, states)
   local sql = [[
-    UPDATE documents SET problem = NULL, problem_detail = NULL WHERE scope = ? AND problem NOT NULL AND state = ?]]
-  run.db:run(sql, scope, state)
+    UPDATE documents SET problem = NULL, problem_detail = NULL
+    WHERE scope = ? AND problem NOT NULL AND state IN (?, ?)]]
+  run.db:run(sql, scope.scope, states[1], states[2])
 end
 
 ---Puts in doubt the moves that revert left with this problem.
@@ -80,7 +81,7 @@ end
 ---@param scope cosmid.Scope
 ---@param detail string
 function moves.doubt(run, scope, detail)
-  local sql = "UPDATE documents SET state = 'moving' WHERE problem_detail = ? AND +scope = ? AND state = 'moved'"
+  local sql = "UPDATE documents SET state = 'moving' WHERE problem_detail = ? AND scope = ? AND state = 'moved'"
   run.db:run(sql, detail, scope.scope)
 end
 
