@@ -69,11 +69,14 @@ end
 ---@param discriminator table|false
 ---@return string
 local function discriminator_text(discriminator)
+  if not discriminator then
+    return "false"
+  end
   local items = {}
-  for _, name in ipairs(discriminator and { "field", "value", "name" } or {}) do
+  for _, name in ipairs({ "field", "value", "name" }) do
     items[#items + 1] = discriminator[name] and name .. " = " .. draft.literal(discriminator[name])
   end
-  return discriminator and "{ " .. table.concat(items, ", ") .. " }" or "false"
+  return "{ " .. table.concat(items, ", ") .. " }"
 end
 
 local WRITERS = { key = draft.parts, partition_key = draft.parts, discriminator = discriminator_text }

@@ -46,7 +46,7 @@ local function judge(outcome, classifier, entity, example)
   outcome.id = json.raw(doc, "id")
   local owner, finding = classifier:classify(doc)
   finding = finding or { reason = "ok" }
-  if finding.new_id and not partition.is_valid(classifier:partition_key(doc, owner)) then
+  if finding.new_id and not partition.is_valid(classifier:partition_key(doc, owner) or "[]") then
     finding.reason = "partition_value"
   end
   local reason = reasons.by_code[finding.reason]

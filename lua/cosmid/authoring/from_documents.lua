@@ -68,7 +68,7 @@ local function name_of(group)
   if math.type(group.value) == "integer" then
     return group.reading.settings.name or (group.custom_field or "Type") .. group.value
   end
-  return group.value or group.container
+  return tostring(group.value or group.container)
 end
 
 ---@param studies cosmid.Study[]
@@ -179,12 +179,8 @@ return function(options)
   end
 
   local sums = annotate(self, studies)
-  local headline = ("Rules that cosmid init learnt from %s. They explain %s of %s. Compare them with the EF model."):format(
-    source,
-    text.number(sums.explained),
-    text.count(sums.total, "document")
-  )
-  table.insert(self.notes, 1, headline)
+  local counts = ("%s of %s"):format(text.number(sums.explained), text.count(sums.total, "document"))
+  table.insert(self.notes, 1, ("Rules that cosmid init learnt from %s. They explain %s."):format(source, counts))
   table.insert(self.notes, 2, notes.of_policy(sums.slashes))
   for _, note in ipairs(options.file and notes.of_export(studies[1], options.container ~= nil) or {}) do
     table.insert(self.notes, note)

@@ -36,7 +36,9 @@ local ENTITY = having({
   key = schema.list_of(having({ json_path = schema.list_of("string"), provider_type = "string" })),
   partition_key = schema.list_of("string"),
   discriminator = function(place, value)
-    return value and schema.value(place, value, DISCRIMINATOR)
+    if value then
+      schema.value(place, value, DISCRIMINATOR)
+    end
   end,
 })
 

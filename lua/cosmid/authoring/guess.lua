@@ -1,4 +1,4 @@
--- Works out the rule for one group of documents. Each candidate is compiled, and tried with the layouts that an audit uses.
+-- Works out the rule for one group of documents. Each candidate is compiled and tried, as an audit would.
 local formats = require("cosmid.ef.formats")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")

@@ -102,7 +102,7 @@ end
 ---@return cosmid.Setting?
 ---@return boolean is_conditional
 local function value_of(content, item)
-  local value, has_condition = item.attributes.value, false
+  local value, has_condition = item.attributes.value, false ---@type cosmid.Setting?, boolean
   for _, child in ipairs(item.children) do
     if child.name == "value" then
       local last = (child.close_at or child.inner) - 1
@@ -169,7 +169,7 @@ local function add_item_group(content, path, replaces)
   if not project.close_at then
     return content:sub(1, project.inner - 3) .. ">" .. newline .. group .. "</Project>" .. content:sub(project.inner)
   end
-  local at = project.close_at
+  local at = project.close_at --[[@as integer]]
   while content:find("^[ \t]", at - 1) do
     at = at - 1
   end

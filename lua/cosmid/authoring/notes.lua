@@ -19,9 +19,11 @@ local function coverage(reading, score)
     return ("Explains %s."):format(counts)
   end
   local example = score.example and (", such as the id %s"):format(text.shorten(score.example, 80)) or ""
-  local advice = reading.kind == "none"
-      and "No fields reproduce the stored ids. Write the key in; an export needs SELECT *. If the key is the id " .. 'itself, say key = { "id" }; if EF does not look these up by key, policy = "ignore".'
-    or "Another version may have written them, the app may set some ids itself, or their keys may have changed."
+  local advice = "Another version may have written them, the app may set some ids itself, or their keys have changed."
+  if reading.kind == "none" then
+    advice = "No fields reproduce the stored ids. Write the key in; an export needs SELECT *. If the key is the id "
+      .. 'itself, say key = { "id" }; if EF does not look these up by key, policy = "ignore".'
+  end
   return ("UNEXPLAINED: explains %s; init could not explain %s%s. The audit lists them as unmatched. %s"):format(
     counts,
     text.number(score.total - score.explained),
@@ -50,9 +52,10 @@ end
 ---@return string?
 local function prefix_note(group)
   local reading, settings = group.reading, group.reading.settings
-  if settings.root or settings.name then
+  local prefix = settings.root or settings.name
+  if prefix then
     return ("CHECK: the ids start with %s, which is in no field. It is taken for %s."):format(
-      draft.literal(settings.root or settings.name),
+      draft.literal(prefix),
       settings.root and "the root type" or "the name that EF 8 gives an enum discriminator"
     )
   elseif group.custom_field and settings.in_id then
@@ -60,7 +63,8 @@ local function prefix_note(group)
       .. 'or the app will not keep that setting, add "ef8" to `from` and drop discriminator_in_id.'
   elseif group.custom_field and reading.new_count == 0 then
     return "TWO READINGS: these are taken to be from EF 8 or older, so a type at the start of the id will leave it. "
-      .. 'If the app keeps it there (HasDiscriminatorInJsonId, or a key that holds it), say discriminator_in_id = "type".'
+      .. "If the app keeps it there (HasDiscriminatorInJsonId, or a key that holds it), say "
+      .. 'discriminator_in_id = "type".'
   elseif group.value == nil and #reading.parts > 1 then
     return (
       "CHECK: if %s is a discriminator and EF 8 or older wrote these, it will leave the id: give each type an "

@@ -114,12 +114,14 @@ end
 local function example_keys(entity, parts)
   local keys = {}
   for _, example in ipairs(entity.examples) do
-    local doc, raws = example.status ~= "unmatched" and examples.document(example), {}
-    for _, part in ipairs(doc and parts or {}) do
-      local own = part == entity.to.own_key and json.raw(doc, "id") or nil
-      raws[#raws + 1] = partition.raw_at(doc --[[@as cosmid.Document]], part.path) or own
+    local doc, raws = examples.document(example), {}
+    if doc and example.status ~= "unmatched" then
+      for _, part in ipairs(parts) do
+        local own = part == entity.to.own_key and json.raw(doc, "id") or nil
+        raws[#raws + 1] = partition.raw_at(doc, part.path) or own
+      end
+      keys[#keys + 1] = #raws == #parts and raws or nil
     end
-    keys[#keys + 1] = doc and #raws == #parts and raws or nil
   end
   return keys
 end

@@ -48,10 +48,10 @@ end
 local function visit_first(next_document, visit)
   for _ = 1, GLANCE do
     local doc = next_document()
-    if not json.kind(doc) then
+    if not doc then
       return -- the full read reports a fault
     end
-    visit(doc --[[@as cosmid.Document]])
+    visit(doc)
   end
 end
 
@@ -79,7 +79,7 @@ local function export_place(entry)
   function place.glance(visit)
     local documents <close> = reader.export(input.file, nil, input.start, input.size)
     visit_first(function()
-      return documents:next()
+      return documents:next() or nil
     end, visit)
   end
   function place.read(sieve, visit)

@@ -47,7 +47,7 @@ function switch.files(path)
       return found
     end
   end
-  return failure.raise("%s has no project file, Directory.Build.props or runtimeconfig.json", path)
+  return (failure.raise("%s has no project file, Directory.Build.props or runtimeconfig.json", path))
 end
 
 ---@param path string
@@ -83,10 +83,10 @@ end
 
 ---@param before? cosmid.SwitchState none while the option is not there
 ---@param entry cosmid.SwitchEntry
----@param path string
+---@param place string where the entry is
 ---@return cosmid.SwitchState?
-local function after_entry(before, entry, path)
-  local place, value = ("%s, line %d,"):format(path, entry.line), entry.value and entry.value.text or ""
+local function after_entry(before, entry, place)
+  local value = entry.value and entry.value.text or ""
   local is_true = value:lower():find("^%s*true%s*$") ~= nil
   if entry.action == "update" and not before then
     return nil
@@ -109,12 +109,13 @@ function switch.state(path, content)
   local state
   for _, file in ipairs(chain_of(path)) do
     for _, entry in ipairs(syntax_of(file).entries(file == path and content or text_file.read(file), file)) do
-      state = after_entry(state, entry, file)
+      state = after_entry(state, entry, "line " .. entry.line .. (file == path and "" or " of " .. file))
     end
   end
   local template = files.join(files.folder(path), "runtimeconfig.template.json")
   if not state and path:lower():find(PROJECT) and system.stat(template) then
-    return switch.state(template) -- a project's items override its template
+    state = switch.state(template) -- a project's items override its template
+    state.why = ("in %s, %s"):format(template, state.why)
   end
   return state or { is_on = false, why = "nothing sets it" }
 end
@@ -134,7 +135,7 @@ function switch.set(path)
       return true
     end
   end
-  return failure.raise("%s is unchanged, as the switch would still be off: %s", path, state.why)
+  return (failure.raise("%s is unchanged, as the switch would still be off: %s", path, state.why))
 end
 
 return switch
