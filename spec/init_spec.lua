@@ -190,6 +190,14 @@ describe("init from an export", function()
     end
   end)
 
+  it("takes the field Discriminator for EF 8's unless the ids show a later version, and says so", function()
+    assert.equal("ef8", learn(w, many(3, '{"id":"x@","Id":"x@","Discriminator":"T"}')).from)
+    assert.equal(3, audit(w, 2).rewrite)
+    local rules, printed = learn(w, many(3, '{"id":"a@|b","A":"a@","B":"b","Discriminator":"T"}'))
+    assert.same({ "ef10", { field = "Discriminator" } }, { rules.from, rules.entities.T.discriminator })
+    says(printed, "TWO READINGS: some ids here are not EF 8's")
+  end)
+
   it("guesses a partition key only in a clear case", function()
     local documents = many(2, '{"id":"a|b","$type":"T","Shop":"s@","Color":"red","A":"a","B":"b"}')
     assert.same({ "Shop" }, learn(w, documents).entities.T.partition_key)

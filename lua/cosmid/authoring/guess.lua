@@ -323,6 +323,19 @@ local function suspect_bytes(group, reading)
   end
 end
 
+---Under EF 8, many apps copy their key into the id themselves. That is no sign of a later version.
+---@param group cosmid.Group
+---@param reading cosmid.Guess
+---@return boolean
+local function is_copy_of_id(group, reading)
+  for _, doc in ipairs(group.documents) do
+    if #reading.parts ~= 1 or partition.raw_at(doc, reading.parts[1]) ~= json.raw(doc, "id") then
+      return false
+    end
+  end
+  return reading.settings.keeps_field == true
+end
+
 ---@param group cosmid.Group
 ---@param era cosmid.Era
 ---@return cosmid.Guess
@@ -330,7 +343,7 @@ function guess.of(group, era)
   local best = best_reading(group, era)
   -- A field that equals the id now and then is a coincidence.
   local is_chance = best and #best.parts == 1 and 10 * best.count < #group.documents
-  if (not best or is_chance) and may_be_own_key(group) then
+  if (not best or is_chance) and may_be_own_key(group) or best and is_copy_of_id(group, best) then
     return guess.blind(group, "id", era)
   elseif best then
     suspect_bytes(group, best)

@@ -44,7 +44,7 @@ local function own_key_note(group)
       ):format(json.quote(text.shorten(id, 80)))
     end
   end
-  return "No field is in the id, so the key is stored as the id itself or the app sets it. Such an id never changes."
+  return "The key is stored as the id itself, or the app sets the id. Such an id never changes."
 end
 
 ---What the start of the id could also be.
@@ -112,6 +112,11 @@ function notes.of_entity(group, score, partition_key)
   elseif group.custom_field then
     list[#list + 1] = ("CHECK: %s is taken for the discriminator."):format(draft.literal(group.custom_field))
   end
+  if group.reading.settings.keeps_field then
+    list[#list + 1] = "TWO READINGS: some ids here are not EF 8's, so a later EF is taken to write the field "
+      .. 'Discriminator. If the app is on EF 8 or older and sets such ids itself, say from = "ef8", drop `field` and '
+      .. 'discriminator_in_id, and give the entities with such ids key = { "id" }.'
+  end
   if group.reading.kind == "id" then
     list[#list + 1] = own_key_note(group)
   elseif group.reading.kind == "fields" then
@@ -125,9 +130,9 @@ end
 function notes.of_formats(from)
   local list = { "The fewest formats that explain the ids. Versions that write the same ids cannot be told apart." }
   if formats.is_before_9(formats.by_name[from[1]]) then
-    list[#list + 1] = "TWO READINGS: documents with the type in the id and in Discriminator are taken to be from EF 8 "
-      .. "or older, on their way to EF 11's defaults, which changes all of them. If the app keeps that layout under a "
-      .. 'later EF, give its entities discriminator_in_id = "type" and discriminator = { field = "Discriminator" }.'
+    list[#list + 1] = "TWO READINGS: documents laid out as EF 8 does it are taken to be on their way to EF 11's "
+      .. "defaults, which changes all of them. If the app will keep the type in the id, give its entities "
+      .. 'discriminator_in_id = "type"; if it keeps the field, discriminator = { field = "Discriminator" }.'
   end
   return list
 end

@@ -5,7 +5,6 @@ local failure = require("cosmid.failure")
 local feed = require("cosmid.cosmos.feed")
 local fleet = require("cosmid.fleet")
 local http = require("cosmid.native.http")
-local json = require("cosmid.native.json")
 local progress = require("cosmid.progress")
 local reader = require("cosmid.native.reader")
 

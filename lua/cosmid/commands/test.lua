@@ -35,7 +35,7 @@ return function(options)
     untested[#untested + 1] = not entity.examples[1] and entity.to and entity.name or nil
     for i, example in ipairs(entity.examples) do
       local outcome = examples.run(rules, entity, example)
-      show(("%s: %s"):format(entity.name, example.name or "example " .. i), example, outcome)
+      show(("%s: %s"):format(entity.name, example.name or ("example " .. i)), example, outcome)
       total, failed = total + 1, failed + (outcome.has_passed and 0 or 1)
     end
   end
