@@ -5,6 +5,7 @@ local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local judge = require("spec.support.judge")
 local model = require("cosmid.rules.model")
+local world = require("spec.support.world")
 
 local VERSIONS = { "ef8", "ef9", "ef10", "ef11", "ef11+switch" }
 
@@ -264,5 +265,45 @@ describe("a migration from EF 8", function()
       end
     end
     assert.is_true(count > 10)
+  end)
+end)
+
+describe("cosmid audit", function()
+  local function source_of(value)
+    if type(value) ~= "table" then
+      return ("%q"):format(value)
+    end
+    local fields = {}
+    for key, item in pairs(value) do
+      fields[#fields + 1] = ("[%q] = %s"):format(key, source_of(item))
+    end
+    return "{" .. table.concat(world.sorted(fields), ", ") .. "}"
+  end
+
+  it("lists exactly the documents that EF 11 changes, given a rule file and an export for each model", function()
+    local w <close> = world.new()
+    local by_rules = {}
+    each("ef10", "ef11", function(vector)
+      local source = "return " .. source_of(rules_for(vector, "ef10", "ef11", vector.entity))
+      local group = by_rules[source] or { documents = {}, moves = {} }
+      by_rules[source] = group
+      table.insert(group.documents, vector.document)
+      local old, new = present(vector.entity.discriminator), entity_of(vector, "ef11").discriminator
+      if vector.ids.ef10 ~= vector.ids.ef11 or (old and old.json_name ~= new.json_name) then
+        table.insert(group.moves, vector.ids.ef10 .. " -> " .. vector.ids.ef11)
+      end
+    end)
+    for source, group in pairs(by_rules) do
+      w:write("rules.lua", source)
+      w:write("in.jsonl", table.concat(group.documents, "\n"))
+      local result, moves = w:run("audit", "rules.lua", "--file", "in.jsonl", "--format", "jsonl"), {}
+      assert.are_not.equal(1, result.code, result.err)
+      for line in result.out:gmatch("[^\n]+") do
+        local finding = cjson.decode(line)
+        assert.is_nil(finding.status:find("^un"), line)
+        moves[#moves + 1] = present(finding.new_id) and finding.id .. " -> " .. finding.new_id
+      end
+      assert.same(world.sorted(group.moves), world.sorted(moves))
+    end
   end)
 end)
