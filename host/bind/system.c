@@ -91,16 +91,25 @@ static int f_was_interrupted(lua_State *L) {
   return 1;
 }
 
+// libedit drops the characters that its locale lacks, and Lua must run in the C locale.
+static void enter_editor(void) {
+  (void)setlocale(LC_CTYPE, "C.UTF-8");
+  rl_inhibit_completion = 1; // or a pasted tab completes a file name
+}
+
 static int f_read_line(lua_State *L) {
   const char *prompt = luaL_checkstring(L, 1);
-  (void)setlocale(LC_CTYPE, ""); // or libedit drops non-ASCII keys
+  enter_editor();
   char *line = readline(prompt);
   (void)setlocale(LC_CTYPE, "C");
   return push_allocated(L, line, NULL);
 }
 
 static int f_add_history(lua_State *L) {
-  add_history(luaL_checkstring(L, 1));
+  const char *line = luaL_checkstring(L, 1);
+  enter_editor();
+  add_history(line);
+  (void)setlocale(LC_CTYPE, "C");
   return 0;
 }
 
