@@ -49,7 +49,7 @@ target_link_libraries(cosmid_core PUBLIC Threads::Threads m)
 add_executable(cosmid
   host/main.c host/http.c embedded.c
   host/bind/codec.c host/bind/crypto.c host/bind/guard.c host/bind/http.c host/bind/json.c host/bind/reader.c
-  host/bind/sqlite.c host/bind/system.c)
+  host/bind/set.c host/bind/sqlite.c host/bind/system.c)
 target_include_directories(cosmid SYSTEM PRIVATE ${LUA_HEADERS})
 target_link_libraries(cosmid PRIVATE cosmid_core ${CJSON_ARCHIVE} ${LUA_ARCHIVE} PkgConfig::LIBRARIES ${CMAKE_DL_LIBS} m)
 # For the C modules that scripts and specs require.

@@ -15,6 +15,7 @@ static const luaL_Reg native_modules[] = {
     {"cosmid.native.http", open_http},
     {"cosmid.native.json", open_json},
     {"cosmid.native.reader", open_reader},
+    {"cosmid.native.set", open_set},
     {"cosmid.native.sqlite", open_sqlite},
     {"cosmid.native.system", open_system},
     {NULL, NULL},

@@ -16,6 +16,7 @@ int open_guard(lua_State *L);
 int open_http(lua_State *L);
 int open_json(lua_State *L);
 int open_reader(lua_State *L);
+int open_set(lua_State *L);
 int open_sqlite(lua_State *L);
 int open_system(lua_State *L);
 

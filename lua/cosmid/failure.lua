@@ -14,14 +14,14 @@ end
 
 ---@param format string
 ---@param ... any
----@return any never, but it lets a caller write `value or failure.raise(...)`
+---@return any # never; it lets a caller write `value or failure.raise(...)`
 function failure.raise(format, ...)
   error(setmetatable({ message = format:format(...) }, Failure))
 end
 
 ---@param format string
 ---@param ... any
----@return any never
+---@return any # never
 function failure.raise_fatal(format, ...)
   error(setmetatable({ message = format:format(...), is_fatal = true }, Failure))
 end

@@ -87,7 +87,7 @@ end
 ---@param scan cosmid.Scan one that has read its documents
 function conflicts.find(scan)
   local run, scope, classifier, waits_for = scan.run, scan.scope, scan.classifier, {}
-  if scan.distinct and not (scan.has_passed and scan.has_plain_new_id) then
+  if scan.places and not (scan.has_passed and scan.has_plain_new_id) then
     return
   end
   run:create_indexes()

@@ -5,11 +5,10 @@ local conflicts = require("cosmid.plan.conflicts")
 local findings = require("cosmid.run.findings")
 local json = require("cosmid.native.json")
 local partition = require("cosmid.partition")
+local set = require("cosmid.native.set")
 local tenants = require("cosmid.run.tenants")
 
 local scan = {}
-
-local MAX_DISTINCT = 30000 -- documents held in memory; past that, the run's indexes take over
 
 ---@alias cosmid.Visitor fun(doc: cosmid.Document, position: integer)
 
@@ -26,13 +25,12 @@ local MAX_DISTINCT = 30000 -- documents held in memory; past that, the run's ind
 ---@field classifier cosmid.Classifier
 ---@field has_passed boolean whether some document has no row
 ---@field has_plain_new_id boolean whether such a document could hold a new id
----@field distinct? table<string, boolean> every row's place and new place, while no two are the same
----@field private distinct_count integer
+---@field places? cosmid.native.Set where each row is and wants to be, while no two of those are the same
 ---@field sieve? cosmid.native.Sieve none where every document must be visited
----@field private keeps_bodies boolean
----@field private job cosmid.Job
----@field private passed table<cosmid.Entity, integer>
----@field private watch? fun(doc: cosmid.Document, key?: string): cosmid.Finding?
+---@field package keeps_bodies boolean
+---@field package job cosmid.Job
+---@field package passed table<cosmid.Entity, integer>
+---@field package watch? fun(doc: cosmid.Document, key?: string): cosmid.Finding?
 local Scan = {}
 Scan.__index = Scan
 
@@ -48,26 +46,22 @@ function scan.new(job, container, entities, source)
   self.watch = job.watcher and job.watcher:watch(self)
   self.sieve = not (self.watch or job.readings) and self.classifier.claims.sieve or nil
   self.keeps_bodies = job.run.path ~= nil or not source.text_at
-  if container then
-    job.run:create_indexes() -- one of them drops a document that is read twice
-  else
-    self.distinct, self.distinct_count = {}, 0
-  end
+  self.places = set.new()
   return self
 end
 
----Most exports have no conflict. While that is plain to see, they are spared the search for one.
+---Most runs have no conflict, and no document that is read twice. While that is plain to see, they are spared the
+---indexes that find those.
 ---@private
 ---@param key? string
 ---@param id? string
 ---@param new_id? string
 function Scan:note_places(key, id, new_id)
-  local distinct = self.distinct --[[@as table<string, boolean>]]
-  local place, new_place = key and id and key .. id, key and key .. (new_id or id or "")
-  if not place or distinct[place] or distinct[new_place] or self.distinct_count == MAX_DISTINCT then
-    self.distinct = nil
-  else
-    distinct[place], distinct[new_place], self.distinct_count = true, true, self.distinct_count + 1
+  local places = self.places --[[@as cosmid.native.Set]]
+  if not (key and id and places:add(key, id) and (not new_id or new_id == id or places:add(key, new_id))) then
+    places:clear()
+    self.places = nil
+    self.run:create_indexes()
   end
 end
 
@@ -97,7 +91,7 @@ function Scan:record(doc, position, entity, key, finding)
     finding.reason = key and partition.is_valid(key) and finding.reason or "partition_value"
     self.has_plain_new_id = self.has_plain_new_id or not codec.is_marked(new_id)
   end
-  if self.distinct then
+  if self.places then
     self:note_places(key, id, new_id)
   end
   local document = findings.add(self.run, self.scope, entity, key, id, position, json.size(doc), finding)
@@ -121,7 +115,7 @@ function Scan:visit(doc, position)
   finding = self.watch and self.watch(doc, key) or finding
   if finding then
     self:record(doc, position, entity, key, finding)
-  else
+  elseif entity then
     self.passed[entity] = (self.passed[entity] or 0) + 1
   end
 end
@@ -137,7 +131,7 @@ end
 ---Forgets what was read, to read again.
 function Scan:restart()
   tenants.clear_scope(self.run, self.scope)
-  self.passed, self.has_plain_new_id = {}, false
+  self.passed, self.has_plain_new_id, self.places = {}, false, set.new()
 end
 
 ---@param kind "full"|"filtered"|"foreign"
@@ -147,7 +141,10 @@ function Scan:finish(kind)
     self.has_passed = self.has_passed or (self.passed[entity] or 0) > 0
   end
   conflicts.find(self)
-  self.scope.scan, self.distinct = kind, nil
+  if self.places then
+    self.places:clear()
+  end
+  self.scope.scan = kind
   tenants.save_scope(self.run, self.scope)
 end
 

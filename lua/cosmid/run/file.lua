@@ -10,8 +10,8 @@ local run_file = {}
 ---@class cosmid.Run
 ---@field db cosmid.native.Database for the modules under cosmid.run
 ---@field path? string none for a temporary one
----@field private lock? file*
----@field private uses_log? boolean
+---@field package lock? file*
+---@field package uses_log? boolean
 local Run = {}
 Run.__index = Run
 
@@ -46,7 +46,7 @@ local function lock_file(path)
   return file
 end
 
----@private
+---@package
 function Run:create_tables()
   local stamp = ("PRAGMA application_id = %d; PRAGMA user_version = %d;"):format(schema.APPLICATION_ID, schema.VERSION)
   self.db:script("BEGIN;" .. stamp .. schema.TABLES)
@@ -59,7 +59,7 @@ function Run:create_indexes()
   self.db:script(schema.INDEXES)
 end
 
----@private
+---@package
 function Run:check_format()
   local version = self.db:one("PRAGMA user_version").user_version
   if self.db:one("PRAGMA application_id").application_id ~= schema.APPLICATION_ID then

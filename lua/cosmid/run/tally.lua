@@ -32,14 +32,17 @@ local tally = {}
 
 local BUCKETS = [[
   SELECT tenant, counted.* FROM scopes JOIN (
-    SELECT scope, entity, coalesce(problem, reason) reason, state, problem NOT NULL is_problem, count(*) count, sum(size) bytes
-    FROM documents GROUP BY +scope, 2, 3, 4, 5) counted USING (scope)]]
+    SELECT scope, entity, coalesce(problem, reason) reason, state, problem NOT NULL is_problem,
+      count(*) count, sum(size) bytes
+    FROM documents GROUP BY +scope, 2, 3, 4, 5
+  ) counted USING (scope)]]
 
 ---Nothing counts for a tenant whose plan is unfinished.
 ---@param run cosmid.Run
 ---@return cosmid.TenantTally[]
 function tally.tenants(run)
-  local all, outlooks = tenants.all(run), {}
+  local all = tenants.all(run) --[[@as cosmid.TenantTally[] ]]
+  local outlooks = {}
   for _, tenant in ipairs(all) do
     tenant.entities, tenant.buckets, tenant.scopes = {}, {}, {}
   end
@@ -62,11 +65,14 @@ end
 ---@return boolean
 function tally.claims_nothing(all)
   for _, tenant in ipairs(all) do
-    for _, list in ipairs({ tenant.entities, tenant.buckets }) do
-      for _, item in ipairs(list) do
-        if item.entity or (item.passed or 0) > 0 then
-          return false
-        end
+    for _, entity in ipairs(tenant.entities) do
+      if entity.passed > 0 then
+        return false
+      end
+    end
+    for _, bucket in ipairs(tenant.buckets) do
+      if bucket.entity then
+        return false
       end
     end
   end
