@@ -266,7 +266,7 @@ describe("init on what real EF wrote", function()
       for name, documents in pairs(by_model) do
         local _, unexplained, printed = judge(w, documents)
         assert.equal(0, unexplained, name .. "\n" .. printed)
-        assert.falsy(printed:find('key = {[^\n]*"id"'), name .. "\n" .. printed)
+        assert.falsy(printed:find('\n +key = {[^\n]*"id"'), name .. "\n" .. printed)
         total = total + #documents
       end
       assert.is_true(total > 500)

@@ -178,6 +178,7 @@ function draft.text(self)
     from[i] = { name }
   end
   add_comments(lines, "", self.notes)
+  table.insert(lines, "---@type cosmid.Rules")
   table.insert(lines, "return {")
   add_comments(lines, "  ", self.from_notes)
   table.insert(lines, ("  from = %s,"):format(#from == 1 and part_text(from[1]) or draft.parts(from)))
