@@ -182,6 +182,7 @@ IN_LINE const char *scan_value(walk *w, const char *at) {
 void json_begin(json_scanner *s, const char *at, const char *end) {
   s->end = end;
   s->result.stop = at;
+  s->stops[0] = s->stops[1] = NO_STOP;
   s->window = (json_window){at, 0, s->stops};
 }
 

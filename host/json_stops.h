@@ -8,6 +8,8 @@
 
 #include "json.h"
 
+enum { NO_STOP = UINT16_MAX }; // two of these end the list
+
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 static inline const char *skip_plain_bytes(const char *at) {
@@ -18,7 +20,7 @@ static inline const char *skip_plain_bytes(const char *at) {
 #if defined(__SSE2__) && !defined(COSMID_PORTABLE)
 #include <emmintrin.h>
 
-enum { VECTOR_SIZE = 16, NO_STOP = UINT16_MAX };
+enum { VECTOR_SIZE = 16 };
 
 // One bit for each stop among the next 16 bytes.
 static inline unsigned find_stops(const char *at) {
@@ -73,8 +75,10 @@ static inline json_window list_stops(json_scanner *s, const char *at) {
 // The position after the string at `at`, if that is plain ASCII and within the window; else NULL.
 static inline const char *skip_listed_string(json_window *w, const char *at) {
   size_t offset = (size_t)(at - w->at);
-  if (RARELY(offset >= w->size)) return NULL;
-  while (RARELY(*w->next_stop < offset)) w->next_stop++;
+  if (RARELY(*w->next_stop != offset)) {
+    if (offset >= w->size) return NULL;
+    while (*w->next_stop < offset) w->next_stop++;
+  }
   size_t close = w->next_stop[1];
   if (RARELY(close == NO_STOP || w->at[close] != '"')) return NULL;
   w->next_stop += 2;
