@@ -6,6 +6,8 @@
 local moves = {}
 
 ---@class cosmid.Move: cosmid.Row
+---@field partition_key string
+---@field new_id string
 ---@field bodies cosmid.Bodies
 ---@field was_sent? boolean whether a write of ours may have carried it out
 ---@field is_stale? boolean it must be read again before its intent is recorded
