@@ -37,6 +37,14 @@ function courier.new(run, container, classifier, direction)
   return setmetatable({ run = run, container = container, classifier = classifier, direction = direction }, Courier)
 end
 
+---A move holds on to its bodies only once it has been settled: most need them for one moment.
+---@private
+---@param move cosmid.Move
+---@return cosmid.Step
+function Courier:step_of(move)
+  return self.direction.step(self.classifier, move, move.bodies or assert(findings.bodies(self.run, move.document)))
+end
+
 ---@private
 ---@param move cosmid.Move
 ---@param state string
@@ -92,7 +100,7 @@ end
 function Courier:send(batch)
   local key, operations, owners, bytes = batch[1].partition_key, {}, {}, 0
   for _, move in ipairs(batch) do
-    local step = self.direction.step(self.classifier, move)
+    local step = self:step_of(move)
     local body = self:body_for(step.body, step.to, step.expires_at)
     assert(step.etag, "a write without an etag")
     move.was_sent, bytes = true, bytes + #body
@@ -175,7 +183,7 @@ function Courier:settle(batch, after)
   local steps, wanted, open = {}, {}, {}
   for i, move in ipairs(batch) do
     move.bodies = move.bodies or findings.bodies(self.run, move.document)
-    steps[i] = self.direction.step(self.classifier, move)
+    steps[i] = self:step_of(move)
     -- In this order, a write that lands between two reads cannot hide the document from both.
     table.insert(wanted, steps[i].from)
     table.insert(wanted, steps[i].to)
@@ -222,7 +230,7 @@ function Courier:reconsider(batch, after)
   local open, found = self:settle(batch, after)
   local ready, has_new_intent = {}, false
   for _, move in ipairs(open) do
-    local step, bodies, etag = self.direction.step(self.classifier, move), move.bodies, move.etag
+    local step, bodies, etag = self:step_of(move), move.bodies, move.etag
     local holder = step.from ~= step.to and found[step.to] or nil
     local problem = self.direction.refresh(self.classifier, move, found[step.from], holder)
     if problem then
@@ -269,7 +277,6 @@ end
 function Courier:deliver(batch)
   local has_stale = false
   for _, move in ipairs(batch) do
-    move.bodies = move.bodies or findings.bodies(self.run, move.document)
     has_stale = has_stale or move.is_stale == true
   end
   if has_stale then

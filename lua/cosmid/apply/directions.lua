@@ -29,7 +29,7 @@ local EXPIRY_SLACK = 10 -- seconds between working out a ttl and the write
 ---@field sending string
 ---@field done string
 ---@field is_backward boolean
----@field step fun(classifier: cosmid.Classifier, move: cosmid.Move): cosmid.Step
+---@field step fun(classifier: cosmid.Classifier, move: cosmid.Move, bodies: cosmid.Bodies): cosmid.Step
 ---Whether a document at `to` with other content can be ours, edited since.
 ---@field has_arrived fun(classifier: cosmid.Classifier, move: cosmid.Move, doc: cosmid.Document): boolean
 ---Brings a move up to date with the documents at `from` and `to`, or returns its problem.
@@ -79,8 +79,7 @@ local forward = {
 }
 directions.forward = forward --[[@as cosmid.Direction]]
 
-function forward.step(_, move)
-  local bodies = move.bodies
+function forward.step(_, move, bodies)
   local old = json.parse(bodies.old)
   return {
     from = move.id,
@@ -137,8 +136,7 @@ local backward = {
 }
 directions.backward = backward --[[@as cosmid.Direction]]
 
-function backward.step(classifier, move)
-  local bodies = move.bodies
+function backward.step(classifier, move, bodies)
   local step = {
     from = move.new_id,
     etag = move.etag,

@@ -97,7 +97,7 @@ end
 ---@param prepare? fun(block: cosmid.Move[]): cosmid.Move[]
 ---@param work fun(batch: cosmid.Batch)
 local function sweep(route, states, wave, prepare, work)
-  local workers, next_block, batches = tasks.group(), blocks(route, states, wave), {}
+  local workers, turn, next_block, batches = tasks.group(), tasks.pool(1), blocks(route, states, wave), {}
   local function next_batch()
     while not batches[1] do
       local block = next_block()
@@ -108,15 +108,19 @@ local function sweep(route, states, wave, prepare, work)
     end
     return table.remove(batches)
   end
+  -- One worker at a time waits for room, so that few blocks are in memory, and few intents wait to be sent.
+  local function take_batch()
+    local _ <close> = turn:borrow(1)
+    local batch = not (workers.has_failed or system.was_interrupted()) and next_batch()
+    return batch, batch and bytes_in_flight:borrow(batch.bytes)
+  end
   local function keep_working()
-    while not (workers.has_failed or system.was_interrupted()) do
-      local batch = next_batch()
-      if not batch then
-        return
+    repeat
+      local batch, _ <close> = take_batch()
+      if batch then
+        work(batch)
       end
-      local _ <close> = bytes_in_flight:borrow(batch.bytes)
-      work(batch)
-    end
+    until not batch
   end
   for _ = 1, math.min(wave.count, pacer.MAX_IN_FLIGHT) do
     workers:spawn(keep_working)

@@ -4,9 +4,10 @@ local failure = require("cosmid.failure")
 local findings = require("cosmid.run.findings")
 local fleet = require("cosmid.fleet")
 local json = require("cosmid.native.json")
-local moves = require("cosmid.run.moves")
 local partition = require("cosmid.partition")
+local places = require("cosmid.run.places")
 local planner = require("cosmid.plan.planner")
+local reshape = require("cosmid.plan.reshape")
 local target = require("cosmid.apply.target")
 local tenants = require("cosmid.run.tenants")
 
@@ -43,14 +44,15 @@ end
 ---@param key? string
 ---@return cosmid.Finding?
 function Review:check_moved(scope, doc, id, key)
-  local move, checked = moves.find(self.run, scope, "new_id", id, key), assert(self.checked)
+  local move, checked = places.find(self.run, scope, "new", id, key), assert(self.checked)
   if not (move and move.state == "moved") then
     return nil
   end
-  moves.mark_seen(self.run, move)
+  places.mark_seen(self.run, move)
   local bodies = assert(findings.bodies(self.run, move.document))
   local planned = bodies.new or bodies.old
-  local differences = compare.bodies(planned, json.text(doc), bodies.expires_at and "ttl")
+  local is_exact = reshape.for_writing(json.parse(planned), id) == reshape.for_writing(doc, id) -- the quick test
+  local differences = is_exact and {} or compare.bodies(planned, json.text(doc), bodies.expires_at and "ttl")
   if not differences[1] then
     checked.as_planned = checked.as_planned + 1
   elseif scope.container and json.get(doc, "_etag") ~= move.etag then
@@ -74,12 +76,12 @@ end
 ---@param key? string
 ---@return cosmid.Finding?
 function Review:check_reverted(scope, id, key)
-  local arrived = moves.find(self.run, scope, "new_id", id, key)
+  local arrived = places.find(self.run, scope, "new", id, key)
   if arrived and arrived.state == "moved" then
     return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
   elseif arrived and arrived.reason == "merge" and is_at_old_id(arrived) then -- the twin that the plan found
     return { reason = "ok" }
-  elseif is_at_old_id(moves.find(self.run, scope, "id", id, key)) then
+  elseif is_at_old_id(places.find(self.run, scope, "old", id, key)) then
     return { reason = "ok" }
   end
   return nil
@@ -110,7 +112,7 @@ function Review:finish(job)
     return
   end
   for scope, scan in pairs(self.watched) do
-    for move in moves.unseen(self.run, scope) do
+    for move in places.unseen(self.run, scope) do
       if not job.readings or partition.starts_with(move.partition_key, job.readings) then
         local entity = { name = move.entity, container = move.container }
         findings.add(job.run, scan.scope, entity, move.partition_key, move.new_id, -1, 0, { reason = "missing" })
@@ -155,7 +157,10 @@ function review.audit(run, direction, options)
   function brief.watcher_for(name)
     return reviews[name]
   end
-  moves.start_looking(run)
+  places.list(run, "new")
+  if direction.is_backward then
+    places.list(run, "old")
+  end
   return planner.audit(brief), checked
 end
 

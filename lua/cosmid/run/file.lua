@@ -50,9 +50,6 @@ end
 function Run:create_tables()
   local stamp = ("PRAGMA application_id = %d; PRAGMA user_version = %d;"):format(schema.APPLICATION_ID, schema.VERSION)
   self.db:script("BEGIN;" .. stamp .. schema.TABLES)
-  if self.path then
-    self:create_indexes()
-  end
 end
 
 function Run:create_indexes()

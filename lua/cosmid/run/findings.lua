@@ -107,10 +107,11 @@ local SAME_PLACE = [[
   AND (holder.container IS NULL OR holder.container = mover.container)]]
 
 local WANTED_IDS = [[
-  SELECT DISTINCT mover.new_id FROM documents mover
+  SELECT DISTINCT mover.new_id FROM documents mover INDEXED BY documents_by_new_id
   WHERE mover.scope = ?2 AND mover.new_id > ?1 AND mover.new_id IS NOT NULL AND mover.new_id != mover.id
     AND (?3 OR EXISTS (
-      SELECT 1 FROM documents holder WHERE holder.scope = ?2 AND holder.id = mover.new_id AND ]] .. SAME_PLACE .. [[))
+      SELECT 1 FROM documents holder INDEXED BY documents_by_id
+      WHERE holder.scope = ?2 AND holder.id = mover.new_id AND ]] .. SAME_PLACE .. [[))
   ORDER BY mover.new_id LIMIT 1000]]
 
 ---Iterates over the new ids that a listed document holds or, with `all`, over all of them.
@@ -150,13 +151,16 @@ end
 ---@param position integer
 ---@return cosmid.Row?
 function findings.at(run, scope, id, key, position)
-  local sql = "SELECT * FROM documents WHERE scope = ? AND id = ? AND partition_key IS ? AND position = ?"
+  local sql = [[
+    SELECT * FROM documents INDEXED BY documents_by_id
+    WHERE scope = ? AND id = ? AND partition_key IS ? AND position = ?]]
   return run.db:one(sql, scope.scope, id, key, position)
 end
 
 local MARK_CONTESTED = [[
   WITH shared AS (
-    SELECT new_id FROM documents WHERE scope = ?1 AND new_id IS NOT NULL GROUP BY new_id HAVING count(*) > 1
+    SELECT new_id FROM documents INDEXED BY documents_by_new_id
+    WHERE scope = ?1 AND new_id IS NOT NULL GROUP BY new_id HAVING count(*) > 1
   ), rivals AS (
     SELECT document, count(*) OVER (PARTITION BY new_id, container, partition_key) count
     FROM documents INDEXED BY documents_by_new_id

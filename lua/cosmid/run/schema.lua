@@ -64,6 +64,7 @@ CREATE TABLE documents (
   problem TEXT,              -- a reason: why apply or revert could not go on with it
   problem_detail TEXT
 );
+CREATE INDEX documents_by_scope ON documents (scope);
 
 -- Apart from `documents`, so that a change of state rewrites few pages.
 CREATE TABLE bodies (
@@ -84,7 +85,7 @@ CREATE TABLE shards (
 );
 ]]
 
--- A file always has these. A temporary run gets them when it first needs them.
+-- For finding conflicts. A run gets them when it first needs them.
 schema.INDEXES = [[
 CREATE UNIQUE INDEX IF NOT EXISTS documents_by_id ON documents (scope, id, partition_key, position);
 CREATE INDEX IF NOT EXISTS documents_by_new_id ON documents (scope, new_id, partition_key) WHERE new_id IS NOT NULL;
