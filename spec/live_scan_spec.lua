@@ -232,3 +232,24 @@ describe("--partition", function()
     end)
   end
 end)
+
+describe("a document that is written during a scan", function()
+  it("is planned once, as it was last read", function()
+    local documents = {}
+    for i = 1, 8 do
+      documents[i] = line("gift#" .. i)
+    end
+    local w <close> = world.live(documents, {}, { page_size = 2 })
+    local again = line("gift#1", { extra = '"Again":true' })
+    w.sim:fault({ kind = "query", nth = 2, delete = { partition_key = { "t1" }, id = "o-1|gift^231" } })
+    w.sim:fault({ kind = "query", nth = 3, put = again })
+    local plan = w:summary(0, "plan", "rules.lua", "--database", "shop", "--full", "--run", "plan.run")
+    assert.same({ 8, 0 }, { plan.counts.rewrite, plan.counts.conflict })
+
+    w.sim:clear_faults()
+    w.sim:reset_stats()
+    w:expect(0, "apply", "plan.run")
+    assert.equal(2, w.sim:stats().kinds.batch) -- the probe and the moves: no etag was out of date
+    assert.equal((again:gsub("%^23", "#")), w:documents()[1])
+  end)
+end)
