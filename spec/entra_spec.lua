@@ -225,3 +225,32 @@ describe("Entra ID", function()
     assert.equal(4, asked)
   end)
 end)
+
+describe("--verbose", function()
+  it("logs each request, and no token, key or document", function()
+    local w <close> = world.live({ world.line("gift#card") }, {}, { tokens = { [TOKEN] = { role = "contributor" } } })
+    w:write("az", ('#!/bin/sh\necho \'{"accessToken":"%s"}\'\n'):format(TOKEN))
+    os.execute("chmod +x " .. w:path("az"))
+    w.env.PATH = w.folder .. ":" .. os.getenv("PATH")
+    local log = expect(
+      w,
+      0,
+      "plan",
+      "rules.lua",
+      "--database",
+      "shop",
+      "--run",
+      "plan.run",
+      "--auth",
+      "cli",
+      "--verbose"
+    ).err .. expect(w, 0, "apply", "plan.run", "--verbose").err .. expect(w, 0, "verify", "plan.run", "--verbose").err
+    assert.equal(w.sim:stats().requests, select(2, log:gsub("\n", "")))
+    assert.matches("POST " .. w.sim.endpoint:gsub("/$", "") .. "/dbs/shop/colls/Orders/docs: 207/0, ", log, 1, true)
+
+    log = log .. w:expect(0, "audit", "rules.lua", "--database", "shop", "--verbose").err
+    for _, hidden in ipairs({ w.sim.key, "sig", "gift" }) do
+      assert.is_nil(log:find(hidden, 1, true))
+    end
+  end)
+end)

@@ -2,6 +2,7 @@
 local account = require("cosmid.cosmos.account")
 local cjson = require("cjson")
 local container = require("cosmid.cosmos.container")
+local operation = require("cosmid.cosmos.operation")
 local feed = require("cosmid.cosmos.feed")
 local files = require("cosmid.files")
 local json = require("cosmid.native.json")
@@ -164,8 +165,8 @@ describe("against the SDK's recorded requests, the client", function()
           local target = name:find("hierarchical") and open(owner, "Hier", { "/TenantId", "/Region", "/Year" })
             or open(owner, "Orders", { "/TenantId" })
           target:batch(partition.key_of(doc, target.partition_key), {
-            container.operation.create(json.text(doc)),
-            container.operation.delete(json.get(delete, "id"), json.get(delete, "ifMatch")),
+            operation.create(json.text(doc)),
+            operation.delete(json.get(delete, "id"), json.get(delete, "ifMatch")),
           })
         end)
         assert_agree(theirs, sent[2])

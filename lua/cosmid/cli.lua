@@ -52,6 +52,7 @@ end
 
 ---@param command table
 local function add_access(command)
+  command:flag("--verbose", "Log each request to standard error, without headers or documents.")
   command:option("--endpoint", "The account's address, to sign in with Entra ID."):argname("URL")
   command:option("--auth", "How to get an Entra ID token."):choices({ "cli", "secret", "workload", "managed-identity" })
   command:option("--ca-file", "Trust this certificate, as for an emulator."):argname("FILE")

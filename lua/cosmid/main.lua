@@ -7,6 +7,7 @@ local progress = require("cosmid.progress")
 ---@return integer
 local function run(arguments)
   local options = cli.parse(arguments)
+  progress.is_verbose = options.verbose
   local code = require("cosmid.commands." .. options.command)(options)
   local ok, problem = io.stdout:flush()
   return ok and code or failure.raise("could not write the result: %s", problem)

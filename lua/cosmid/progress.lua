@@ -2,7 +2,7 @@
 local system = require("cosmid.native.system")
 local text = require("cosmid.text")
 
-local progress = {}
+local progress = { is_verbose = false }
 
 local TERMINAL_INTERVAL, LOG_INTERVAL, BAR_WIDTH = 0.2, 10, 12
 local CLEAR = "\r\27[K"

@@ -2,7 +2,7 @@
 -- Its documents lean on what the simulator only infers: # and ? in a batch, and a delete and create under a unique key.
 package.path = "./?.lua;" .. package.path
 local account = require("cosmid.cosmos.account")
-local container = require("cosmid.cosmos.container")
+local operation = require("cosmid.cosmos.operation")
 local database = require("cosmid.cosmos.database")
 local failure = require("cosmid.failure")
 local feed = require("cosmid.cosmos.feed")
@@ -37,7 +37,7 @@ local function load(orders)
   for _, tenant in ipairs(TENANTS) do
     local operations = {}
     for i, sku in ipairs(SKUS) do
-      operations[i] = container.operation.create(world.line(sku, { tenant = tenant, extra = EXTRA }))
+      operations[i] = operation.create(world.line(sku, { tenant = tenant, extra = EXTRA }))
     end
     local outcome = orders:batch(("[%s]"):format(json.quote(tenant)), operations)
     if outcome.state ~= "committed" then

@@ -97,6 +97,13 @@ function Account:send(request, to)
   local charge = tonumber(http.header(reply.headers, "x-ms-request-charge")) or 0
   budget:settle(kind, estimate, reserved, charge, reply.status == 200)
   progress.note_request(charge, reply.status == 429)
+  if progress.is_verbose then
+    local answer = reply.status == 0 and reply.body or ("%d/%d"):format(reply.status, replies.substatus(reply))
+    local activity = http.header(reply.headers, "x-ms-activity-id") or "none"
+    progress.say(
+      ("%s %s%s: %s, %g RU, activity %s"):format(request.method, to.url, request.path, answer, charge, activity)
+    )
+  end
   if reply.status == 429 then
     local pause_ms = tonumber(http.header(reply.headers, "x-ms-retry-after-ms")) or 100
     budget:throttle(math.min(pause_ms, LONGEST_PAUSE_MS) / 1000)

@@ -7,7 +7,9 @@ local feed = require("cosmid.cosmos.feed")
 local http = require("cosmid.native.http")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
+local operation = require("cosmid.cosmos.operation")
 local partition = require("cosmid.partition")
+local queries = require("cosmid.cosmos.queries")
 local replies = require("cosmid.cosmos.replies")
 local session = require("cosmid.cosmos.session")
 local tasks = require("cosmid.tasks")
@@ -81,69 +83,6 @@ function Container:fail(reply, doing)
   self.account:fail(reply, doing .. " container " .. self.name, doing ~= "reading")
 end
 
----Builds the operations of a batch.
-container.operation = {}
-
----@param body string
----@return string
-function container.operation.create(body)
-  return '{"operationType":"Create","resourceBody":' .. body .. "}"
-end
-
----@param id string
----@param etag? string
----@return string
-function container.operation.delete(id, etag)
-  local condition = etag and ',"ifMatch":' .. json.quote(etag) or ""
-  return '{"operationType":"Delete","id":' .. json.quote(id) .. condition .. "}"
-end
-
----@param id string
----@param etag? string
----@param body string
----@return string
-function container.operation.replace(id, etag, body)
-  local condition = etag and ',"ifMatch":' .. json.quote(etag) or ""
-  return '{"operationType":"Replace","id":' .. json.quote(id) .. condition .. ',"resourceBody":' .. body .. "}"
-end
-
----@param id string
----@return string
-function container.operation.read(id)
-  return '{"operationType":"Read","id":' .. json.quote(id) .. "}"
-end
-
----@class cosmid.Outcome
----@field state "committed"|"failed"|"uncertain" a write that failed changed nothing
----@field reply cosmid.Reply
----@field status? integer why it failed
----@field culprit? integer the operation that failed, if the service names one
----@field results table[] for each operation that has one: `statusCode`, and `eTag` if it wrote
-
----Judges a batch by each operation's status: HTTP 207 is a failure.
----@param reply cosmid.Reply
----@param count integer
----@return cosmid.Outcome
-local function judge_batch(reply, count)
-  if reply.status ~= 200 and reply.status ~= 207 then
-    local state = (replies.is_uncertain(reply.status) or reply.status < 300) and "uncertain" or "failed"
-    return { state = state, reply = reply, status = reply.status, results = {} }
-  end
-  local ok, results = pcall(replies.decode, reply)
-  if not ok or #results ~= count then
-    return { state = "uncertain", reply = reply, results = {} }
-  end
-  local is_whole = reply.status == 200
-  for i = 1, count do
-    local status = math.tointeger(or_empty(results[i]).statusCode) or 0
-    if status >= 300 and status ~= 424 then
-      return { state = "failed", reply = reply, status = status, culprit = i, results = results }
-    end
-    is_whole = is_whole and status >= 200 and status < 300
-  end
-  return { state = is_whole and "committed" or "uncertain", reply = reply, results = results }
-end
-
 ---Sends one atomic batch.
 ---@param key string
 ---@param operations string[]
@@ -164,7 +103,7 @@ function Container:batch(key, operations, estimate, only_reads)
     is_write = not only_reads,
     estimate = estimate or #operations,
   })
-  return judge_batch(reply, #operations)
+  return operation.judge(reply, #operations)
 end
 
 ---Sends a request to a document by its `_rid`, which works whatever its id holds.
@@ -243,7 +182,7 @@ end
 function Container:read_from_primary(key, id)
   local outcome
   for attempt = 1, READ_ATTEMPTS do
-    outcome = self:batch(key, { container.operation.read(id) }, 1, true)
+    outcome = self:batch(key, { operation.read(id) }, 1, true)
     if not (outcome.culprit and PASSING[outcome.status]) then
       break
     end
@@ -257,24 +196,13 @@ function Container:read_from_primary(key, id)
   return nil, outcome.reply
 end
 
----@param wanted string[]
----@return cosmid.Query
-function container.query_for_ids(wanted)
-  local names, parameters = {}, {}
-  for i, id in ipairs(wanted) do
-    names[i] = "@id" .. i
-    parameters[names[i]] = id
-  end
-  return { text = ("SELECT * FROM c WHERE c.id IN (%s)"):format(table.concat(names, ",")), parameters = parameters }
-end
-
 ---Looks documents up in one partition.
 ---@param key string
 ---@param wanted string[] ids
 ---@param after? cosmid.Reply the result is at least as new as this
 ---@return table<string, cosmid.Document> by id
 function Container:lookup(key, wanted, after)
-  local query, found = container.query_for_ids(wanted), {}
+  local query, found = queries.for_ids(wanted), {}
   query.key, query.session_header = key, after and session_header(after)
   for doc in feed.documents(self, query) do
     found[json.get(doc, "id")] = doc

@@ -1,6 +1,5 @@
 -- Plans a tenant that is a live database, reading no more than the rules need.
 local codec = require("cosmid.native.codec")
-local container_module = require("cosmid.cosmos.container")
 local database = require("cosmid.cosmos.database")
 local feed = require("cosmid.cosmos.feed")
 local findings = require("cosmid.run.findings")
@@ -11,6 +10,7 @@ local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local model = require("cosmid.rules.model")
 local progress = require("cosmid.progress")
+local queries = require("cosmid.cosmos.queries")
 local reasons = require("cosmid.reasons")
 local scan = require("cosmid.plan.scan")
 local tasks = require("cosmid.tasks")
@@ -18,27 +18,6 @@ local tenants = require("cosmid.run.tenants")
 local text = require("cosmid.text")
 
 local SAMPLE_SIZE, IDS_PER_QUERY, CONTAINERS_AT_ONCE = 20, 1000, 4
-
----@param needles string[]
----@return string condition
----@return table<string, any> parameters
-local function id_contains(needles)
-  local tests, parameters = {}, {}
-  for i, needle in ipairs(needles) do
-    tests[i], parameters["@s" .. i] = ("CONTAINS(c.id, @s%d)"):format(i), needle
-  end
-  return table.concat(tests, " OR "), parameters
-end
-
----@param path string[]
----@return string
-local function property(path)
-  local steps = {}
-  for i, name in ipairs(path) do
-    steps[i] = "[" .. json.quote(name) .. "]"
-  end
-  return "c" .. table.concat(steps)
-end
 
 ---One container as it is being planned.
 ---@class cosmid.Reading
@@ -59,7 +38,7 @@ local function select_where(reading, condition, parameters)
   local conditions, readings = { condition and "(" .. condition .. ")" }, reading.job.readings
   parameters = parameters or {}
   if readings then
-    conditions[#conditions + 1] = property(reading.container.partition_key[1].path) .. " IN (@p1, @p2)"
+    conditions[#conditions + 1] = queries.property(reading.container.partition_key[1].path) .. " IN (@p1, @p2)"
     parameters["@p1"], parameters["@p2"] = json.parse(readings[1]), json.parse(readings[2] or readings[1])
   end
   local where = conditions[1] and " WHERE " .. table.concat(conditions, " AND ") or ""
@@ -123,7 +102,8 @@ end
 local function sample(reading, entity)
   local discriminator, has_seen, condition, parameters = entity.discriminator, false, nil, nil
   if discriminator then
-    condition, parameters = property({ discriminator.fields[1] }) .. " = @type", { ["@type"] = discriminator.value }
+    condition, parameters =
+      queries.property({ discriminator.fields[1] }) .. " = @type", { ["@type"] = discriminator.value }
   end
   local query = select_where(reading, condition, parameters)
   query.page_size = SAMPLE_SIZE
@@ -164,7 +144,7 @@ local function read_what_can_change(reading)
   if not agrees then
     return read_everything(reading)
   end
-  local condition, parameters = id_contains({ "/", "\\", "?", "#", table.unpack(ids.ESCAPE_SEQUENCES) })
+  local condition, parameters = queries.id_contains({ "/", "\\", "?", "#", table.unpack(ids.ESCAPE_SEQUENCES) })
   reading.kind = "filtered"
   read(reading, select_where(reading, condition .. ' OR c.id = ""', parameters))
 end
@@ -176,7 +156,7 @@ local function read_foreign(reading)
   if oldest < 10 then
     table.insert(needles, "^|") -- EF 10 stopped escaping a single value
   end
-  local condition, parameters = id_contains(needles)
+  local condition, parameters = queries.id_contains(needles)
   if oldest < 9 then
     condition = condition .. " OR IS_DEFINED(c.Discriminator)"
   end
@@ -215,7 +195,7 @@ local function source_of(container)
         return
       end
       -- Without an index, one read of everything finds them all.
-      for doc in feed.documents(container, container.is_indexed and container_module.query_for_ids(wanted) or {}) do
+      for doc in feed.documents(container, container.is_indexed and queries.for_ids(wanted) or {}) do
         visit(doc, 0)
       end
     until #wanted < IDS_PER_QUERY or not container.is_indexed
