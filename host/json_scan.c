@@ -22,7 +22,6 @@ IN_LINE const char *fault(scanner *s, const char *at, const char *error) {
 IN_LINE const char *skip_space(const char *at) { return RARELY((unsigned char)*at <= ' ') ? json_skip_space(at) : at; }
 
 static const char *scan_escape(scanner *s, const char *at) {
-  if (at[1] == '"') return at + 2; // every etag has two
   if (at[1] != 'u') return at[1] && strchr("\"\\/bfnrt", at[1]) ? at + 2 : fault(s, at + 1, "unknown escape");
   for (int i = 2; i < 6; i++) {
     char lower = (char)(at[i] | 0x20);
@@ -98,7 +97,7 @@ OUT_OF_LINE static void move_window(scanner *s, const char *at) { s->window = li
 
 // A string that has an escape sets `flag`.
 IN_LINE const char *scan_string(walk *w, const char *at, unsigned flag) {
-  const char *after = skip_listed_string(&w->window, at);
+  const char *after = skip_listed_string(&w->window, at, !flag);
   if (!RARELY(!after)) return after;
   if ((size_t)(at - w->window.at) >= w->window.size) {
     move_window(w->scanner, at);

@@ -73,16 +73,20 @@ static inline json_window list_stops(json_scanner *s, const char *at) {
 }
 
 // The position after the string at `at`, if that is plain ASCII and within the window; else NULL.
-static inline const char *skip_listed_string(json_window *w, const char *at) {
+// With `may_escape` it can hold escaped quotes, as every etag does.
+static inline const char *skip_listed_string(json_window *w, const char *at, bool may_escape) {
   size_t offset = (size_t)(at - w->at);
   if (RARELY(*w->next_stop != offset)) {
     if (offset >= w->size) return NULL;
     while (*w->next_stop < offset) w->next_stop++;
   }
-  size_t close = w->next_stop[1];
-  if (RARELY(close == NO_STOP || w->at[close] != '"')) return NULL;
-  w->next_stop += 2;
-  return w->at + close + 1;
+  const uint16_t *stop = w->next_stop + 1;
+  for (; RARELY(*stop == NO_STOP || w->at[*stop] != '"'); stop += 2) {
+    bool is_escaped_quote = *stop != NO_STOP && stop[1] == *stop + 1 && memcmp(w->at + *stop, "\\\"", 2) == 0;
+    if (!may_escape || !is_escaped_quote) return NULL;
+  }
+  w->next_stop = stop + 1;
+  return w->at + *stop + 1;
 }
 
 #else
@@ -94,9 +98,10 @@ static inline const char *skip_plain(const char *at, const char *end) {
 
 static inline json_window list_stops(json_scanner *s, const char *at) { return (json_window){at, SIZE_MAX, s->stops}; }
 
-static inline const char *skip_listed_string(json_window *w, const char *at) {
+static inline const char *skip_listed_string(json_window *w, const char *at, bool may_escape) {
   (void)w;
   (void)at;
+  (void)may_escape;
   return NULL;
 }
 

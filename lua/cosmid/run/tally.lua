@@ -30,12 +30,18 @@ local tally = {}
 ---@field buckets cosmid.Bucket[]
 ---@field scopes cosmid.Scope[]
 
+-- GROUP BY sorts. Most rows usually share one bucket, so those like the last row are counted without it.
 local BUCKETS = [[
-  SELECT tenant, counted.* FROM scopes JOIN (
-    SELECT scope, entity, coalesce(problem, reason) reason, state, problem NOT NULL is_problem,
-      count(*) count, sum(size) bytes
-    FROM documents GROUP BY +scope, 2, 3, 4, 5
-  ) counted USING (scope)]]
+  WITH last AS (SELECT scope, entity, reason, state, problem FROM documents ORDER BY document DESC LIMIT 1),
+  counted AS (
+    SELECT scope, entity, reason, state, problem, count(*) count, sum(size) bytes FROM documents NOT INDEXED
+    WHERE (scope, entity, reason, state, problem) IS (SELECT * FROM last)
+    UNION ALL
+    SELECT scope, entity, reason, state, problem, count(*), sum(size) FROM documents NOT INDEXED
+    WHERE (scope, entity, reason, state, problem) IS NOT (SELECT * FROM last) GROUP BY 1, 2, 3, 4, 5
+  )
+  SELECT tenant, scope, entity, coalesce(problem, reason) reason, state, problem NOT NULL is_problem, count, bytes
+  FROM counted CROSS JOIN scopes USING (scope)]]
 
 ---Nothing counts for a tenant whose plan is unfinished.
 ---@param run cosmid.Run
