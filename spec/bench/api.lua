@@ -9,13 +9,15 @@ if call == "query" then
     done = done + (doc.Quantity > 0 and 1 or 0)
   end
 else
-  local batches = {}
-  for n = 1, count do
-    local i = (n - 1) // 50 + 1
-    batches[i] = batches[i] or {}
-    table.insert(batches[i], { create = { id = "new-" .. n, TenantId = "t" .. i, Note = ("x"):rep(800) } })
+  local partitions = {}
+  for i = 1, count // 50 do
+    partitions[i] = "t" .. i
   end
-  cosmid.each(batches, 64, function(operations)
+  cosmid.each(partitions, 64, function(tenant)
+    local operations = {}
+    for n = 1, 50 do
+      operations[n] = { create = { id = "new-" .. n, TenantId = tenant, Note = ("x"):rep(800) } }
+    end
     orders:batch(operations)
     done = done + #operations
   end)

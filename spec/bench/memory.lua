@@ -9,12 +9,16 @@ local function row(work, ...)
   for i, run in ipairs({ ... }) do
     cells[i] = ("%.0f MB, %.1f s"):format(run.memory, run.wall)
   end
-  harness.row(work, table.unpack(cells))
+  harness.row(work, cells[1], cells[2], cells[3], cells[4] or "")
 end
 
 local function live(work, options)
   local w <close> = shop.open(options)
-  row(work, shop.plan(w), harness.cosmid(w, 0, "apply", "plan.run"), harness.cosmid(w, 0, "verify", "plan.run"))
+  local runs = { shop.plan(w) }
+  for _, command in ipairs({ "apply", "verify", "revert" }) do
+    runs[#runs + 1] = harness.cosmid(w, 0, command, "plan.run")
+  end
+  row(work, table.unpack(runs))
 end
 
 local function exported(work, options)
@@ -30,7 +34,7 @@ local function exported(work, options)
 end
 
 return function()
-  harness.table("Peak memory and time", "`plan`", "`apply`", "`verify`")
+  harness.table("Peak memory and time", "`plan`", "`apply`", "`verify`", "`revert`")
   live("Live, 100,000, all affected", { count = 100000, affected = 1, partitions = 20 })
   live("Live, 1,000,000, 5% affected", { count = 1000000, affected = 0.05, partitions = 20 })
   exported("Export, 100,000, all affected", { count = 100000, affected = 1, partitions = 20 })

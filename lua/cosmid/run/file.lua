@@ -30,7 +30,7 @@ local function connect(path, lock)
   -- The empty name is SQLite's temporary database, which reaches the disk only if it outgrows the cache.
   local name = path and failure.check(system.real_path(path)) or ""
   local self = setmetatable({ path = path, lock = lock, db = sqlite.open(name, on_error) }, Run)
-  self.db:script("PRAGMA page_size = 16384; PRAGMA cache_size = -12000; PRAGMA temp.cache_size = -4000")
+  self.db:script("PRAGMA page_size = 16384; PRAGMA cache_size = -8000; PRAGMA temp.cache_size = -3000")
   self.db:script("PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF; PRAGMA secure_delete = OFF")
   return self
 end
