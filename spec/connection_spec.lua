@@ -133,7 +133,10 @@ describe("an account", function()
     end)
     for _, host in ipairs({ "shop.invalid", "localhost.invalid", "127.0.0.1.invalid", "127.0.0.1@shop.invalid" }) do
       local connection_string = ("AccountEndpoint=http://%s/;AccountKey=%s"):format(host, WRONG_KEY)
-      assert.matches("must use https", failure.attempt(account.connect, { connection_string = connection_string }))
+      assert.matches(
+        "must use https",
+        failure.attempt(account.connect, { connection_env = world.variable_with(connection_string) })
+      )
     end
     assert.equal(0, count)
   end)

@@ -268,7 +268,7 @@ describe("apply --out", function()
     plan(w, OLD)
     assert.matches("--out", w:expect(1, "apply", "plan.run").err, 1, true)
     assert.matches("not a regular file", w:expect(1, "apply", "plan.run", "--out", ".").err)
-    assert.matches("No such file", w:expect(1, "apply", "plan.run", "--out", "absent/out.json").err)
+    assert.matches("there is no folder absent", w:expect(1, "apply", "plan.run", "--out", "absent/out.json").err)
   end)
 
   it("refuses an input that has changed, and leaves an earlier output alone", function()

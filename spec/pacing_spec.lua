@@ -17,7 +17,7 @@ describe("a container's budget", function()
     w.sim:container("pooled", "Auto", { partition_key = key, throughput = 20000, autoscale = true })
     local function pacer_of(name, container, options)
       options = options or {}
-      options.database, options.connection_string = name, w.sim.connection_string
+      options.database, options.connection_env = name, world.variable_with(w.sim.connection_string)
       return database.open(options):container(container).pacer
     end
     assert.equal(500, pacer_of("shop", "Orders").rate)

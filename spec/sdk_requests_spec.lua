@@ -11,6 +11,7 @@ local mock = require("spec.support.mock")
 local pacer = require("cosmid.cosmos.pacer")
 local partition = require("cosmid.partition")
 local tasks = require("cosmid.tasks")
+local world = require("spec.support.world")
 
 local RECORDED = cjson.decode(files.read("spec/fixtures/sdk-requests.json"))
 local CREDENTIAL = master_key.credential(RECORDED.master_key_base64)
@@ -73,7 +74,7 @@ local function capture(work, priority)
     return answer(sent)
   end)
   local connection_string = "AccountEndpoint=http://127.0.0.1/;AccountKey=" .. RECORDED.master_key_base64
-  work(account.connect({ connection_string = connection_string, priority = priority }))
+  work(account.connect({ connection_env = world.variable_with(connection_string), priority = priority }))
   return all
 end
 

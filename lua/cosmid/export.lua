@@ -139,7 +139,8 @@ end
 ---@param path string
 ---@return boolean
 function export.is_file(path)
-  return path ~= "-" and not path:find("^/dev/") and failure.check(system.stat(path)).is_regular
+  local is_descriptor = path == "-" or path == "/dev/stdin" or path:find("^/dev/fd/") or path:find("^/proc/.*/fd/")
+  return not is_descriptor and failure.check(system.stat(path)).is_regular
 end
 
 ---@param path string `-` is standard input

@@ -12,18 +12,26 @@ function Failure.__tostring(self)
   return self.message
 end
 
+---A message may quote what the user wrote, and that may be a connection string in the wrong place.
+---@param format string
+---@param ... any
+---@return string
+local function compose(format, ...)
+  return (format:format(...):gsub("([Aa]ccount[Kk]ey%s*=%s*[\"']?)[%w+/=]+", "%1(hidden)"))
+end
+
 ---@param format string
 ---@param ... any
 ---@return any # never; it lets a caller write `value or failure.raise(...)`
 function failure.raise(format, ...)
-  error(setmetatable({ message = format:format(...) }, Failure))
+  error(setmetatable({ message = compose(format, ...) }, Failure))
 end
 
 ---@param format string
 ---@param ... any
 ---@return any # never
 function failure.raise_fatal(format, ...)
-  error(setmetatable({ message = format:format(...), is_fatal = true }, Failure))
+  error(setmetatable({ message = compose(format, ...), is_fatal = true }, Failure))
 end
 
 ---Like `assert`, for calls that return nil and a message when the outside world fails them.

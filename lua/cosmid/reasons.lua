@@ -85,6 +85,7 @@ define("conflict", true, {
     .. "two by hand.",
   missing = "It was moved, but is not at its new id now. If the app deleted it, all is well; if not, the run file "
     .. "has a copy.",
+  fewer = "The export has fewer documents than apply wrote to it. Run apply again to write it afresh.",
   altered = "Nothing has written it since it was moved, yet it differs from the plan. The run file has a copy.",
 })
 
@@ -98,13 +99,15 @@ define("unmatched", true, {
 })
 
 define("unruled", false, {
-  unruled = "No entity claims it, and EF 11 would not change an id like this. Add an entity if EF uses it.",
+  unruled = "No entity claims it, and the target would not change an id like this. Add an entity if EF uses it.",
   unruled_stranded = "No entity claims it. " .. STRANDED .. " Add an entity if EF uses it.",
 })
 
 define("unruled", true, {
   unruled_escaped = "No entity claims it, and its id holds an escape sequence. Add an entity for it, with "
     .. 'policy = "ignore" if EF does not look it up by key.',
+  unruled_raw = "No entity claims it, and its id joins values with a character that the target escapes. Add an entity "
+    .. 'for it, with policy = "ignore" if EF does not look it up by key.',
   unruled_old = "No entity claims it, and any id from before EF 10 may change. Add an entity for it, with "
     .. 'policy = "ignore" if EF does not look it up by key.',
 })

@@ -60,6 +60,10 @@ end
 ---@param required? string[]
 function schema.record(place, value, fields, required)
   schema.value(place, value, "table")
+  local metatable = debug.getmetatable(value)
+  if metatable and metatable.__index then
+    schema.refuse(place, "fields that come from a metatable cannot be checked. Copy them into the table")
+  end
   for _, name in ipairs(text.sorted_keys(value)) do
     if not fields[name] then
       refuse_field(place, name, fields)

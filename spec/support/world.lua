@@ -49,6 +49,12 @@ function world.line(sku, options)
   )
 end
 
+-- For code that runs in the spec's own process: the name of a variable that now holds this connection string.
+function world.variable_with(connection_string)
+  assert(uv.os_setenv("COSMID_SPEC_ACCOUNT", connection_string))
+  return "COSMID_SPEC_ACCOUNT"
+end
+
 local World = {}
 World.__index = World
 

@@ -5,6 +5,7 @@ local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local operation = require("cosmid.cosmos.operation")
 local partition = require("cosmid.partition")
+local replies = require("cosmid.cosmos.replies")
 local reshape = require("cosmid.plan.reshape")
 local schema = require("cosmid.schema")
 local tasks = require("cosmid.tasks")
@@ -140,7 +141,7 @@ end
 function batch.send(container, key, operations)
   for attempt = 1, ATTEMPTS do
     local outcome = container:batch(key, operations)
-    local is_busy = outcome.culprit and (outcome.status == 429 or outcome.status == 449)
+    local is_busy = outcome.culprit and replies.is_busy(outcome.status)
     if outcome.state == "committed" then
       return
     elseif not is_busy or attempt == ATTEMPTS then

@@ -10,6 +10,23 @@ local tenants = require("cosmid.run.tenants")
 
 local LOOK_AROUND = 4096 -- for the comma beside a document
 
+local SQLITE_HEADER = "SQLite format 3\0"
+
+---Some files are too precious to replace, and have no name in the plan to know them by.
+---@param tenant cosmid.Tenant
+---@param path string
+local function refuse_by_content(tenant, path)
+  local file <close> = files.open(path)
+  if file:read(#SQLITE_HEADER) == SQLITE_HEADER then
+    failure.raise("--out %s is a run file or another database. Choose another name", path)
+  elseif not tenant.export and system.real_path(path) ~= tenant.output then
+    local existing <close> = export.open(path)
+    if existing:fingerprint() == tenant.target then
+      failure.raise("--out %s holds the plan's own input. Choose another name", path)
+    end
+  end
+end
+
 ---@param run cosmid.Run
 ---@param tenant cosmid.Tenant
 ---@param out string in a fleet, a folder
@@ -23,7 +40,9 @@ local function output_path(run, tenant, out)
     path = ("%s/%s.%s"):format(out, tenant.name, tenant.entry.file:match("%.(%w+)$") or "json")
   end
   local existing = system.stat(path)
-  if not existing then
+  if not system.stat(files.folder(path)) then
+    failure.raise("--out: there is no folder %s", files.folder(path))
+  elseif not existing then
     return path
   end
   local function refuse_if_same(other, what)
@@ -39,6 +58,10 @@ local function output_path(run, tenant, out)
   if not existing.is_regular or path:find("^/dev/std") then
     failure.raise("--out %s is not a regular file", path)
   end
+  for rule_file in pairs(tenants.rules(run)) do
+    refuse_if_same(rule_file, "rule file")
+  end
+  refuse_by_content(tenant, path)
   return path
 end
 

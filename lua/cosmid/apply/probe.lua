@@ -18,9 +18,7 @@ local WRONG_ETAG = '"00000000-0000-0000-0000-000000000000"'
 ---@param after cosmid.Reply
 ---@return boolean
 local function is_query_current(container, after)
-  local consistency = container.account.consistency
-  local has_sessions = consistency ~= "Eventual" and consistency ~= "ConsistentPrefix"
-  return container.is_indexed and has_sessions and after.status == 207
+  return container:can_query_own_writes() and after.status == 207
 end
 
 ---Looks for the probe, and deletes it if it is there.

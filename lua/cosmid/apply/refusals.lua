@@ -7,7 +7,6 @@ refusals.MAX_STRIKES = 12
 
 -- What a refusal costs the move that caused it. A race passes; a clash of unique keys, also 409, does not.
 local STRIKES = { [404] = 1, [412] = 1, [409] = 4 }
-local PASSING = { [410] = true, [429] = true, [449] = true }
 
 ---Whether the same write may well succeed next time. The account has already repeated a request that failed as a whole.
 ---@param outcome cosmid.Outcome
@@ -16,7 +15,7 @@ function refusals.is_passing(outcome)
   if outcome.state == "uncertain" then
     return true
   end
-  return outcome.culprit ~= nil and (PASSING[outcome.status] or replies.is_uncertain(outcome.status))
+  return outcome.culprit ~= nil and (replies.is_busy(outcome.status) or replies.is_uncertain(outcome.status))
 end
 
 ---Whether the request as a whole was refused because of some document in it.

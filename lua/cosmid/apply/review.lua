@@ -22,6 +22,7 @@ local review = {}
 ---@field tenant cosmid.Tenant
 ---@field scopes table<string, cosmid.Scope> the run's, by container
 ---@field watched table<cosmid.Scope, cosmid.Scan>
+---@field read integer documents
 ---@field checked? cosmid.Checked none after a revert
 local Review = {}
 Review.__index = Review
@@ -96,6 +97,7 @@ function Review:watch(scan)
   end
   self.watched[scope] = scan
   return function(doc, key)
+    self.read = self.read + 1
     local id = json.get(doc, "id")
     if type(id) ~= "string" then
       return nil
@@ -112,11 +114,17 @@ function Review:finish(job)
     return
   end
   for scope, scan in pairs(self.watched) do
+    local expected = self.tenant.output and not job.readings and tenants.documents_after(self.run, scope) or 0
     for move in places.unseen(self.run, scope) do
+      expected = expected - 1
       if not job.readings or partition.starts_with(move.partition_key, job.readings) then
         local entity = { name = move.entity, container = move.container }
         findings.add(job.run, scan.scope, entity, move.partition_key, move.new_id, -1, 0, { reason = "missing" })
       end
+    end
+    if self.read < expected then -- no app deletes from an export
+      local detail = ("%d fewer"):format(expected - self.read)
+      findings.add(job.run, scan.scope, nil, nil, nil, -1, 0, { reason = "fewer", detail = detail })
     end
   end
 end
@@ -126,7 +134,8 @@ end
 ---@param checked? cosmid.Checked
 ---@return cosmid.Review
 local function new_review(run, tenant, checked)
-  local self = setmetatable({ run = run, tenant = tenant, scopes = {}, watched = {}, checked = checked }, Review)
+  local self =
+    setmetatable({ run = run, tenant = tenant, scopes = {}, watched = {}, checked = checked, read = 0 }, Review)
   for _, scope in ipairs(tenants.scopes(run, tenant)) do
     self.scopes[scope.container or ""] = scope
   end
@@ -151,6 +160,7 @@ function review.audit(run, direction, options)
   end
   brief.options = setmetatable({
     full = true,
+    only = options.only or { run:get("only") }, -- for the report to say so
     partition = options.partition or run:get("partition"),
     reverse = (run:get("reverse") == 1) ~= direction.is_backward,
   }, { __index = options })

@@ -7,7 +7,6 @@ local master_key = require("cosmid.cosmos.master_key")
 local access = {}
 
 ---@class cosmid.Connection
----@field connection_string? string
 ---@field connection_env? string the variable that holds one; COSMOS_CONNECTION_STRING by default
 ---@field endpoint? string
 ---@field auth? string an Entra ID method
@@ -43,11 +42,8 @@ end
 ---@return table<string, string> settings
 ---@return string origin for messages, which never quote the string itself
 local function read_connection_string(options)
-  local origin, text = "the connection string", options.connection_string
-  if not text then
-    origin = options.connection_env or "COSMOS_CONNECTION_STRING"
-    text = os.getenv(origin) or ""
-  end
+  local origin = options.connection_env or "COSMOS_CONNECTION_STRING"
+  local text = os.getenv(origin) or ""
   if text == "" then
     failure.raise("%s is not set. Put the account's connection string in it, or use --endpoint with --auth", origin)
   end

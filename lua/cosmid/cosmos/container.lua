@@ -17,7 +17,6 @@ local tasks = require("cosmid.tasks")
 local container = {}
 
 local READ_ATTEMPTS = 9
-local PASSING = { [410] = true, [429] = true, [449] = true } -- as the status of one operation
 
 local or_empty = replies.or_empty
 
@@ -183,7 +182,7 @@ function Container:read_from_primary(key, id)
   local outcome
   for attempt = 1, READ_ATTEMPTS do
     outcome = self:batch(key, { operation.read(id) }, 1, true)
-    if not (outcome.culprit and PASSING[outcome.status]) then
+    if not (outcome.culprit and replies.is_busy(outcome.status)) then
       break
     end
     tasks.back_off(attempt)
@@ -210,14 +209,20 @@ function Container:lookup(key, wanted, after)
   return found
 end
 
+---Whether a query with a reply's session token is sure to see what that request wrote.
+---@return boolean
+function Container:can_query_own_writes()
+  local consistency = self.account.consistency
+  return self.is_indexed and consistency ~= "Eventual" and consistency ~= "ConsistentPrefix"
+end
+
 ---Like `lookup`, but as the documents are now, as far as the account can promise that. It needs the right to write.
 ---@param key string
 ---@param wanted string[]
 ---@param after? cosmid.Reply a reply from this partition that is recent enough
 ---@return table<string, cosmid.Document>
 function Container:lookup_current(key, wanted, after)
-  local consistency = self.account.consistency
-  if self.is_indexed and consistency ~= "Eventual" and consistency ~= "ConsistentPrefix" then
+  if self:can_query_own_writes() then
     -- A write whose reply was lost left us no session token. Any batch brings the newest.
     if not (after and session_header(after)) then
       after = select(2, self:read_from_primary(key, "cosmid-session"))

@@ -21,6 +21,13 @@ function replies.substatus(reply)
   return math.tointeger(tonumber(http.header(reply.headers, "x-ms-substatus"))) or 0
 end
 
+---Whether one operation of a batch was refused for now only.
+---@param status? integer
+---@return boolean
+function replies.is_busy(status)
+  return status == 410 or status == 429 or status == 449
+end
+
 ---Whether a write that got this status may have been applied all the same.
 ---@param status integer
 ---@return boolean

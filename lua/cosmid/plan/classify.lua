@@ -6,7 +6,7 @@ local origins = require("cosmid.plan.origins")
 local outcome = require("cosmid.plan.outcome")
 local partition = require("cosmid.partition")
 
-local classify = { given = origins.given }
+local classify = {}
 
 ---@class cosmid.Finding
 ---@field reason string a code from cosmid.reasons, which gives the status
@@ -103,6 +103,8 @@ function Classifier:unruled(id)
     return { reason = "unruled_escaped" }
   elseif self.model.oldest < 10 then
     return { reason = "unruled_old" }
+  elseif self.model.escapes and id:find("|", 1, true) and id:find("[/\\?#]") then
+    return { reason = "unruled_raw" }
   end
   return { reason = ids.is_stranded(id) and "unruled_stranded" or "unruled" }
 end
@@ -132,7 +134,11 @@ function Classifier:classify(doc)
     end
     origin = entity.from[1] -- the id hook has moved it already
   end
-  return entity, outcome.of(self, entity, origin, doc, id, given)
+  local finding = outcome.of(self, entity, origin, doc, id, given)
+  if finding and finding.new_id and not self.facts then -- a live container has vouched for the rule's partition key
+    return entity, origins.explain_partition(entity, doc) or finding
+  end
+  return entity, finding
 end
 
 return classify

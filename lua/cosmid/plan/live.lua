@@ -87,8 +87,7 @@ end
 local function can_filter(reading)
   for _, entity in ipairs(reading.scan.entities) do
     local has_hook = entity.match or entity.transform or entity.id or entity.resolve or entity.computed
-    local renames = entity.discriminator and entity.discriminator.fields[2]
-    if has_hook or renames or entity.to and entity.to.format.major < 10 then
+    if has_hook or entity.renames then
       return false
     end
   end

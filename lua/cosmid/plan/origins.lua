@@ -1,4 +1,5 @@
 -- Which format wrote a document's stored id, or why none of the rule's formats can have.
+local formats = require("cosmid.ef.formats")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local partition = require("cosmid.partition")
@@ -56,6 +57,28 @@ local function is_misread(entity, layout, doc)
   return not json.raw(doc, layout.field)
 end
 
+---Whether an id is, by all signs, an escaped join of the document's own properties, and not the lone key that the rule
+---takes it for because it names a property that is not there.
+---@param layout cosmid.Layout
+---@param doc cosmid.Document
+---@return boolean
+local function hides_generated_id(layout, doc)
+  local id = reshape.absent_key(layout, doc) and json.get(doc, "id")
+  if not (id and id:find("|", 1, true) and ids.has_escape_sequence(id)) then
+    return false
+  end
+  for i = 1, json.count(doc) do
+    local value = json.get(doc, i)
+    if type(value) == "string" and value:find("[/\\?#]") then
+      local part = formats.join(formats.by_name.ef9, { value })
+      if ("|" .. id .. "|"):find("|" .. part .. "|", 1, true) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 ---The layout that gives the stored id: the target's, or else an old one.
 ---@param entity cosmid.Entity
 ---@param doc cosmid.Document
@@ -64,7 +87,9 @@ end
 function origins.find(entity, doc, given)
   local target, from, crosses_9 = entity.to, entity.from, entity.crosses_9
   ---@cast target cosmid.Layout
-  if target.recipe:matches(doc, given) then
+  if target.own_key and hides_generated_id(target, doc) then
+    return nil
+  elseif target.recipe:matches(doc, given) then
     local has_old_field = entity.renames and reshape.old_field(entity, doc)
     if not has_old_field and not (crosses_9 and is_misread(entity, target, doc)) then
       return target
@@ -107,12 +132,46 @@ local function describe_missing(part, doc)
   return "it has no " .. part.name
 end
 
+---@param entity cosmid.Entity
+---@param doc cosmid.Document
+---@return cosmid.Part? part a level of the partition key that the document lacks
+function origins.absent_partition_level(entity, doc)
+  local parts = entity.partition_key
+  for i = 1, #parts do
+    local part = parts[i]
+    if part.path and not part.or_id and not partition.raw_at(doc, part.path) then
+      return part
+    end
+  end
+  return nil
+end
+
+---A part of the key that is also in the partition key does not reach the id, so a match says nothing of it.
+---@param entity cosmid.Entity
+---@param doc cosmid.Document
+---@return cosmid.Finding? problem
+function origins.explain_partition(entity, doc)
+  local absent = origins.absent_partition_level(entity, doc)
+  if not absent then
+    return nil
+  end
+  for _, part in ipairs(entity.key) do
+    if part == absent then
+      return { reason = "key_missing", detail = describe_missing(part, doc) }
+    end
+  end
+  return nil
+end
+
 ---Why a document has no origin.
 ---@param entity cosmid.Entity
 ---@param doc cosmid.Document
 ---@param given? table<integer, string>
 ---@return cosmid.Finding
 function origins.explain(entity, doc, given)
+  if hides_generated_id(entity.to, doc) then
+    return { reason = "key_missing", detail = describe_missing(entity.to.own_key, doc) }
+  end
   local layout = likeliest(entity, doc)
   local _, problem, at = layout.recipe:matches(doc, given)
   local part = layout.parts[at]

@@ -1,8 +1,8 @@
 -- Twins: two documents with one key, the old one and the duplicate that the upgraded app added.
-local classify = require("cosmid.plan.classify")
 local compare = require("cosmid.compare")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
+local origins = require("cosmid.plan.origins")
 local partition = require("cosmid.partition")
 local reasons = require("cosmid.reasons")
 
@@ -24,7 +24,7 @@ end
 ---@param b cosmid.Document
 ---@return boolean
 local function have_same_key(entity, a, b)
-  local given_a, given_b = classify.given(entity, a) or {}, classify.given(entity, b) or {}
+  local given_a, given_b = origins.given(entity, a) or {}, origins.given(entity, b) or {}
   for _, part in ipairs(entity.key) do
     -- A key that is the id is equal already, and a document may not have it as a property too.
     local is_id = part == entity.to.own_key
@@ -62,6 +62,10 @@ end
 ---@return cosmid.Finding? merge
 ---@return string? why there is none
 local function resolve(classifier, entity, doc, twin)
+  local absent = not classifier.facts and origins.absent_partition_level(entity, doc)
+  if absent then -- if the rule misnames it, the two may be different tenants' documents
+    return nil, ("they have no %s, so the export does not show that they share a partition"):format(absent.name)
+  end
   local chosen = entity.resolve(doc, twin)
   if not chosen then
     return nil, "resolve chose neither"

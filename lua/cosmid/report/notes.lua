@@ -1,4 +1,5 @@
 -- What a reader should know about how a result came about.
+local tally = require("cosmid.run.tally")
 local text = require("cosmid.text")
 
 local notes = {}
@@ -15,6 +16,7 @@ local SCANS = {
   { "foreign", "Not in the rules, and searched only for ids that an older EF wrote: %s." },
 }
 local UNUSED = "No document matches: %s. Check each one's container and discriminator."
+local IDLE_TENANTS = "No entity claims any document of: %s. Check each tenant's source."
 local PARTITION = "Only partition %s was read, so the verdict is for it alone."
 local ONLY = "Only these tenants were read, so the verdict is for them alone: %s."
 local CONTAINER = "Only the container %s was read, so the verdict is for it alone."
@@ -35,7 +37,7 @@ end
 
 ---@param set table<string, true>
 ---@return string
-local function list_containers(set)
+local function list_names(set)
   local names = text.sorted_keys(set)
   if #names <= MOST_NAMES then
     return table.concat(names, ", ")
@@ -83,6 +85,13 @@ function notes.caveats(run, all)
   if #all == 1 and all[1].entry.container then
     lines[#lines + 1] = CONTAINER:format(all[1].entry.container)
   end
+  local idle = {}
+  for _, tenant in ipairs(all) do
+    idle[tenant.name] = #all > 1 and tenant.is_planned and tally.claims_nothing({ tenant }) or nil
+  end
+  if next(idle) then
+    lines[#lines + 1] = IDLE_TENANTS:format(list_names(idle))
+  end
   if partition then
     lines[#lines + 1] = PARTITION:format(partition)
   end
@@ -96,7 +105,7 @@ function notes.all(summary, all)
   local lines, scans, idle = { table.unpack(summary.caveats) }, scanned(all), unused(summary.entities)
   for _, scan in ipairs(SCANS) do
     if scans[scan[1]] then
-      lines[#lines + 1] = scan[2]:format(list_containers(scans[scan[1]]))
+      lines[#lines + 1] = scan[2]:format(list_names(scans[scan[1]]))
     end
   end
   if next(scans) and idle[1] then

@@ -12,7 +12,8 @@ local model = {}
 ---@field path string
 ---@field entities cosmid.Entity[] by name
 ---@field is_direct boolean whether the app connects in Direct mode
----@field oldest integer the major version of the oldest `from` format
+---@field oldest integer the major version of the oldest format, on either side
+---@field escapes? boolean whether some entity's target escapes `/ \ ? #`
 
 ---@class cosmid.ModelOptions
 ---@field params? table
@@ -80,6 +81,10 @@ function model.compile(rules, path, options)
     end
     local entity, from = new_entity(name, rules, options)
     self.entities[i] = entity
+    if entity.to then
+      self.oldest = math.min(self.oldest, entity.to.format.major)
+      self.escapes = self.escapes or entity.to.format.escape == "all"
+    end
     for _, side in ipairs(from) do
       self.oldest = math.min(self.oldest, side.format.major)
     end

@@ -24,7 +24,7 @@ end
 ---@param metatable? table
 ---@return table
 local function set_metatable(value, metatable)
-  if metatable and rawget(metatable, "__gc") then
+  if type(metatable) == "table" and rawget(metatable, "__gc") then
     error("rule files cannot use __gc", 2) -- it would run outside the guard
   end
   return setmetatable(value, metatable)

@@ -113,6 +113,17 @@ function tenants.clear_scope(run, scope)
   run.db:run("DELETE FROM documents WHERE scope = ?", scope.scope)
 end
 
+---How many documents a tenant that is one scope has, once its twins are merged.
+---@param run cosmid.Run
+---@param scope cosmid.Scope
+---@return integer
+function tenants.documents_after(run, scope)
+  local sql = [[
+    SELECT (SELECT sum(passed) FROM entities WHERE tenant = ?)
+      + (SELECT count(*) FROM documents WHERE scope = ? AND reason != 'merge') count]]
+  return run.db:one(sql, scope.tenant, scope.scope).count
+end
+
 ---Forgets what an unfinished plan found in a tenant.
 ---@param run cosmid.Run
 ---@param tenant cosmid.Tenant
