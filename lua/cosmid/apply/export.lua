@@ -42,7 +42,8 @@ local function output_path(run, tenant, out)
   local existing = system.stat(path)
   if not system.stat(files.folder(path)) then
     failure.raise("--out: there is no folder %s", files.folder(path))
-  elseif not existing then
+  end
+  if not existing then
     return path
   end
   local function refuse_if_same(other, what)
