@@ -18,9 +18,9 @@ static inline const char *skip_plain_bytes(const char *at) {
 }
 
 #if defined(__SSE2__) && !defined(COSMID_PORTABLE)
-#include <emmintrin.h>
+#include <immintrin.h>
 
-enum { VECTOR_SIZE = 16 };
+enum { VECTOR_SIZE = 16, WIDE_SIZE = 64 };
 
 // One bit for each stop among the next 16 bytes.
 static inline unsigned find_stops(const char *at) {
@@ -56,13 +56,33 @@ static inline uint16_t *add_stops(uint16_t *to, unsigned byte, __m128i offset) {
   return to + bit_count[byte];
 }
 
+// Lists the stops of whole blocks of 64 bytes, on processors that can pack the chosen lanes of a vector together.
+__attribute__((target("avx512bw,avx512vbmi2"))) static uint16_t *add_wide_stops(uint16_t *to, const char *at,
+                                                                                size_t size) {
+  static const uint16_t lanes[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                                   16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+  __m512i positions = _mm512_loadu_si512(lanes);
+  for (size_t i = 0; i < size; i += WIDE_SIZE) {
+    __m512i bytes = _mm512_loadu_si512(at + i);
+    uint64_t found = _mm512_cmplt_epi8_mask(_mm512_xor_si512(bytes, _mm512_set1_epi8(2)), _mm512_set1_epi8(0x21)) |
+                     _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('\\'));
+    for (int half = 0; half < 2; half++, found >>= 32) {
+      _mm512_storeu_si512(to, _mm512_maskz_compress_epi16((uint32_t)found, positions));
+      to += __builtin_popcount((uint32_t)found);
+      positions = _mm512_add_epi16(positions, _mm512_set1_epi16(WIDE_SIZE / 2));
+    }
+  }
+  return to;
+}
+
 static inline json_window list_stops(json_scanner *s, const char *at) {
   size_t left = (size_t)(s->end - at);
   size_t size = left < JSON_WINDOW ? left - left % VECTOR_SIZE : JSON_WINDOW;
-  uint16_t *to = s->stops;
-  __m128i offset = _mm_setzero_si128();
+  size_t wide = __builtin_cpu_supports("avx512vbmi2") ? size - size % WIDE_SIZE : 0;
+  uint16_t *to = wide ? add_wide_stops(s->stops, at, wide) : s->stops;
+  __m128i offset = _mm_set1_epi16((short)wide);
 #pragma GCC unroll 4
-  for (size_t i = 0; i < size; i += VECTOR_SIZE) {
+  for (size_t i = wide; i < size; i += VECTOR_SIZE) {
     unsigned found = find_stops(at + i);
     to = add_stops(to, found & 0xFF, offset);
     to = add_stops(to, found >> 8, _mm_add_epi16(offset, _mm_set1_epi16(8)));
