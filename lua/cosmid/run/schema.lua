@@ -64,7 +64,6 @@ CREATE TABLE documents (
   problem TEXT,              -- a reason: why apply or revert could not go on with it
   problem_detail TEXT
 );
-CREATE INDEX documents_by_scope ON documents (scope);
 
 -- Apart from `documents`, so that a change of state rewrites few pages.
 CREATE TABLE bodies (
@@ -84,6 +83,9 @@ CREATE TABLE shards (
   PRIMARY KEY (shard, shards)
 );
 ]]
+
+-- Of no use until a run has a second scope.
+schema.SCOPE_INDEX = "CREATE INDEX IF NOT EXISTS documents_by_scope ON documents (scope)"
 
 -- For finding conflicts. A run gets them when it first needs them.
 schema.INDEXES = [[

@@ -1,6 +1,7 @@
 -- A run's tenants, with their rules, entities and scopes. A single source is one tenant with no name.
 local document = require("cosmid.document")
 local outlook = require("cosmid.ef.outlook")
+local schema = require("cosmid.run.schema")
 
 local tenants = {}
 
@@ -68,6 +69,9 @@ end
 ---@return cosmid.Scope
 function tenants.add_scope(run, tenant, container)
   local _, scope = run.db:run("INSERT INTO scopes (tenant, container) VALUES (?, ?)", tenant.tenant, container)
+  if scope > 1 then
+    run.db:script(schema.SCOPE_INDEX)
+  end
   return { scope = scope, tenant = tenant.tenant, container = container }
 end
 
