@@ -204,6 +204,18 @@ describe("a container that no rule names", function()
       w:write("rules.lua", (world.RULES:gsub('"ef10"', '{ "ef8", "ef10" }')))
       assert.equal(3, audit(w, 3).counts.unruled)
     end)
+
+    it("is searched for raw ids that the target escapes, with indexing " .. indexing, function()
+      local w <close> = world.live({ line("plain") })
+      w.sim:container("shop", "Forgotten", { partition_key = { "/Kind" }, indexing = indexing })
+      w.sim:load("shop", "Forgotten", { '{"id":"USER#1"}', '{"id":"a|b"}' })
+      assert.equal(0, audit(w, 0, "--reverse").counts.unruled)
+      w.sim:load("shop", "Forgotten", { '{"id":"a|b#"}', '{"id":"a|b?c"}', '{"id":"a/b|c"}', '{"id":"a|\\\\"}' })
+      assert.equal(0, audit(w, 0).counts.unruled)
+      assert.equal(4, audit(w, 3, "--reverse").counts.unruled)
+      w:write("rules.lua", world.rules_with('policy = "switch",'))
+      assert.equal(4, audit(w, 3).counts.unruled)
+    end)
   end
 
   it("is left out, with a note, where the role may not list containers", function()

@@ -3,6 +3,7 @@ local ids = {}
 
 local MAX_BYTES = 1023
 
+ids.ESCAPED_CHARACTERS = { "/", "\\", "?", "#" }
 ids.ESCAPE_SEQUENCES = { "^2F", "^5C", "^3F", "^23" }
 
 ---@param id string
@@ -20,6 +21,13 @@ function ids.has_escape_sequence(id)
     end
   end
   return false
+end
+
+---Whether an id looks like a join of values that EF 10 would have escaped.
+---@param id string
+---@return boolean
+function ids.is_raw_join(id)
+  return id:find("|", 1, true) ~= nil and id:find("[/\\?#]") ~= nil
 end
 
 ---Why a document must not be given this id.

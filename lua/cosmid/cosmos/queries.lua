@@ -3,15 +3,17 @@ local json = require("cosmid.native.json")
 
 local queries = {}
 
+---The condition that the id holds one of the needles.
 ---@param needles string[]
----@return string condition
----@return table<string, any> parameters
-function queries.id_contains(needles)
-  local tests, parameters = {}, {}
+---@param parameters table<string, any> gains the needles
+---@param prefix string of their names there
+---@return string
+function queries.id_contains(needles, parameters, prefix)
+  local tests = {}
   for i, needle in ipairs(needles) do
-    tests[i], parameters["@s" .. i] = ("CONTAINS(c.id, @s%d)"):format(i), needle
+    tests[i], parameters[prefix .. i] = ("CONTAINS(c.id, %s%d)"):format(prefix, i), needle
   end
-  return table.concat(tests, " OR "), parameters
+  return table.concat(tests, " OR ")
 end
 
 ---@param path string[]

@@ -103,7 +103,7 @@ function Classifier:unruled(id)
     return { reason = "unruled_escaped" }
   elseif self.model.oldest < 10 then
     return { reason = "unruled_old" }
-  elseif self.model.escapes and id:find("|", 1, true) and id:find("[/\\?#]") then
+  elseif self.model.escapes and ids.is_raw_join(id) then
     return { reason = "unruled_raw" }
   end
   return { reason = ids.is_stranded(id) and "unruled_stranded" or "unruled" }

@@ -2,11 +2,11 @@
 local codec = require("cosmid.native.codec")
 local database = require("cosmid.cosmos.database")
 local feed = require("cosmid.cosmos.feed")
+local filters = require("cosmid.plan.filters")
 local findings = require("cosmid.run.findings")
 local fit = require("cosmid.plan.fit")
 local fleet = require("cosmid.fleet")
 local http = require("cosmid.native.http")
-local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local model = require("cosmid.rules.model")
 local progress = require("cosmid.progress")
@@ -143,32 +143,16 @@ local function read_what_can_change(reading)
   if not agrees then
     return read_everything(reading)
   end
-  local condition, parameters = queries.id_contains({ "/", "\\", "?", "#", table.unpack(ids.ESCAPE_SEQUENCES) })
   reading.kind = "filtered"
-  read(reading, select_where(reading, condition .. ' OR c.id = ""', parameters))
+  read(reading, select_where(reading, filters.marked()))
 end
 
----A container that no rule names may have been forgotten, so look in it for what an old EF would have written.
+---A container that no rule names may have been forgotten, so look in it for ids that the migration would change.
 ---@param reading cosmid.Reading
 local function read_foreign(reading)
-  local oldest, needles = reading.job.model.oldest, { table.unpack(ids.ESCAPE_SEQUENCES) }
-  if oldest < 10 then
-    table.insert(needles, "^|") -- EF 10 stopped escaping a single value
-  end
-  local condition, parameters = queries.id_contains(needles)
-  if oldest < 9 then
-    condition = condition .. " OR IS_DEFINED(c.Discriminator)"
-  end
-  local function meets_condition(doc) -- for where the server cannot filter
-    for _, needle in ipairs(needles) do
-      if json.get(doc, "id"):find(needle, 1, true) then
-        return true
-      end
-    end
-    return oldest < 9 and json.raw(doc, "Discriminator") ~= nil
-  end
+  local condition, parameters, is_met = filters.foreign(reading.job.model)
   reading.kind = "foreign"
-  read(reading, select_where(reading, condition, parameters), meets_condition)
+  read(reading, select_where(reading, condition, parameters), is_met)
 end
 
 ---@param next_id fun(): string?

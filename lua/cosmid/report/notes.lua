@@ -13,7 +13,7 @@ local SCANS = {
     "Filtered by the server: %s. Only ids that can change and a sample of each entity were read, so the ok and "
       .. "unruled counts are not totals. --full reads everything.",
   },
-  { "foreign", "Not in the rules, and searched only for ids that an older EF wrote: %s." },
+  { "foreign", "Not in the rules, and searched only for ids that look like another EF version's: %s." },
 }
 local UNUSED = "No document matches: %s. Check each one's container and discriminator."
 local IDLE_TENANTS = "No entity claims any document of: %s. Check each tenant's source."
