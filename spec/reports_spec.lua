@@ -42,8 +42,8 @@ Rewrite 1 document.
 Entity     ok  rewrite
 OrderLine   1        1
 
-OrderLine can be affected: its id joins 2 values, and OrderId, Sku can hold / \
-? or #.
+OrderLine can be affected: the id joins 2 values, and OrderId or Sku can hold /
+\ ? or #.
 
 rewrite: 1 document
   The target writes another id for its key. Plan and apply to move it.

@@ -61,7 +61,7 @@ end
 local function judge(entity, target, risky)
   local shape = change_of_shape(entity, target)
   if entity.transform or entity.id then
-    return true, "its rule has a hook that changes documents"
+    return true, "the rule has a hook that changes documents"
   elseif shape then
     return true, shape
   elseif #target.parts == 1 then
@@ -70,11 +70,12 @@ local function judge(entity, target, risky)
         return true, ("%s escapes a single value differently"):format(old.format.name)
       end
     end
-    return false, target.own_key and "its key is stored as the id itself" or "its id is a single value"
+    return false, target.own_key and "the key is stored as the id itself" or "the id is a single value"
   elseif #risky == 0 then
-    return false, "no part of its id can hold / \\ ? or #"
+    return false, "no part of the id can hold / \\ ? or #"
   end
-  return true, ("its id joins %d values, and %s can hold / \\ ? or #"):format(#target.parts, table.concat(risky, ", "))
+  return true,
+    ("the id joins %d values, and %s can hold / \\ ? or #"):format(#target.parts, table.concat(risky, " or "))
 end
 
 local KEEP_EF8_IDS = "EF can keep the ids of EF 8, which avoids their rewrite: call HasDiscriminatorInJsonIds() and "
@@ -112,7 +113,14 @@ end
 function outlook.of(entity)
   local target = entity.to
   if not target then
-    return { can_change = false, why = "it is ignored", validate = {}, dates = {}, switch_helps = false, advice = {} }
+    return {
+      can_change = false,
+      why = "the policy is ignore",
+      validate = {},
+      dates = {},
+      switch_helps = false,
+      advice = {},
+    }
   end
   local texts, dates = risky_parts(target)
   local risky = table.move(dates, 1, #dates, #texts + 1, { table.unpack(texts) })
