@@ -235,7 +235,7 @@ describe("users' text", function()
     assert.same({ ID, ID, ID, ID }, { finding.id, finding.partition_key[1], example.id, example.partition_key[1] })
   end)
 
-  it("cannot become a formula in csv", function()
+  it("cannot become a formula, a number or a date in csv", function()
     local cells = {
       ["=1+1"] = [["'=1+1"]],
       ["+1"] = [["'+1"]],
@@ -247,6 +247,15 @@ describe("users' text", function()
       ["a;=1"] = [["a;'=1"]],
       ['a",=1'] = [["a"",=1"]],
       ["a-1|é"] = [["a-1|é"]],
+      ["007"] = [["'007"]],
+      ["1e5"] = [["'1e5"]],
+      ["12345678901234567890"] = [["'12345678901234567890"]],
+      ["2026-01-02T03:04:05"] = [["'2026-01-02T03:04:05"]],
+      ["1/2"] = [["'1/2"]],
+      ["MARCH1"] = [["'MARCH1"]],
+      ["2-Jan"] = [["'2-Jan"]],
+      ["42"] = "42",
+      ["sku-1"] = "sku-1",
     }
     local lines = {}
     for id in pairs(cells) do

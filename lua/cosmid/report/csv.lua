@@ -19,11 +19,28 @@ local function defuse(value)
   return value
 end
 
+-- Dates with a month's name, such as MAR1 or 2-Jan.
+local MONTHS = " jan feb mar apr may jun jul aug sep oct nov dec "
+
+---Whether a spreadsheet may take the text for a number or a date, and so show 007 as 7.
+---@param value string
+---@return boolean
+local function may_be_converted(value)
+  if value:find("^[%d .,:/%%$()eET+-]*$") then
+    local is_short_integer = #value <= 11 and (value == "0" or value:find("^[1-9]%d*$"))
+    return not is_short_integer and value:find("%d") ~= nil
+  end
+  local word = value:match("^[%d ./-]*(%a%a%a)%a*[%d ,./-]*$")
+  return word ~= nil and value:find("%d") ~= nil and MONTHS:find(" " .. word:lower() .. " ", 1, true) ~= nil
+end
+
 ---@param value? string
 ---@return string
 local function cell(value)
   if not value then
     return ""
+  elseif may_be_converted(value) then
+    return '"\'' .. value .. '"'
   elseif value:find("^%w[%w|^#?_./:-]*$") then -- most ids
     return value
   end
