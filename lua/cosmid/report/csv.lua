@@ -40,7 +40,7 @@ local function cell(value)
   if not value then
     return ""
   elseif may_be_converted(value) then
-    return '"\'' .. value .. '"'
+    return "\"'" .. value .. '"'
   elseif value:find("^%w[%w|^#?_./:-]*$") then -- most ids
     return value
   end
