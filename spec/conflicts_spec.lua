@@ -18,6 +18,12 @@ describe("twins", function()
     assert.same({ TWIN, OLD }, w:documents())
   end)
 
+  it("are not merged if no batch could part them again", function()
+    local large = { extra = ('"Pad":"%s"'):format(("x"):rep(1100000)) }
+    local w <close> = moves.planned({ line("a#", large), moved("a#", large) }, { rules = KEEP_TWIN, code = 3 })
+    assert.matches("^together they are over 2 MB", w.summary_of_plan.findings[1].examples[1].detail)
+  end)
+
   it("are merged by resolve, and parted again by revert", function()
     local w <close> = moves.planned({ OLD, TWIN }, { rules = SUM })
     for _ = 1, 2 do

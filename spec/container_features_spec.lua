@@ -86,6 +86,42 @@ describe("a document that expires", function()
     assert.same({ line("a#") }, w:documents())
   end)
 
+  it("gets the whole life that a transform gives it, however old it is", function()
+    local rules = ('ttl = "preserve", transform = function(doc) doc.ttl = doc.ttl or %d end,'):format(2 * DAY)
+    for _, default_ttl in ipairs({ -1, 10 * DAY }) do
+      local w <close> = moves.planned({ OLD }, { container = { default_ttl = default_ttl }, rules = rules })
+      w:expect(0, "apply", "plan.run")
+      assert.same({ moved("a#", { extra = '"ttl":' .. 2 * DAY }) }, w:documents())
+      w:expect(0, "verify", "plan.run")
+    end
+  end)
+
+  it("gets the whole life that resolve gives it", function()
+    local twin = moved("a#", { extra = '"_ts":' .. written })
+    local rules = 'ttl = "preserve", resolve = function(old) old.ttl = 3600 return old end,'
+    local w <close> = moves.planned({ OLD, twin }, { container = container, rules = rules })
+    w:expect(0, "apply", "plan.run")
+    assert.same({ moved("a#", { extra = '"ttl":3600' }) }, w:documents())
+  end)
+
+  it("cannot keep its deadline under a transform that would reset it", function()
+    local w <close> = world.live({ line("a#", { extra = '"ttl":3600' }) }, container)
+    w:write("rules.lua", world.rules_with('ttl = "preserve", transform = function(doc) doc.ttl = 3600 end,'))
+    assert.matches("its own output again %(ttl", w:expect(1, "audit", "rules.lua", "--database", "shop").err)
+  end)
+
+  it("is not moved by a plan that saw another default, but can go back", function()
+    local w <close> = moves.planned({ OLD }, { container = container, rules = 'ttl = "preserve",' })
+    w.sim:default_ttl("shop", "Orders", -1)
+    assert.matches("has changed from 864000 to %-1", w:expect(1, "apply", "plan.run").err)
+    assert.equal(0, w.sim:stats().writes)
+    w.sim:default_ttl("shop", "Orders", container.default_ttl)
+    w:expect(0, "apply", "plan.run")
+    w.sim:default_ttl("shop", "Orders", -1)
+    w:expect(0, "revert", "plan.run")
+    assert.same({ line("a#") }, w:documents())
+  end)
+
   it("and its twin each get their own deadline back", function()
     local twin = moved("a#", { extra = '"_ts":' .. written + DAY })
     local rules = 'ttl = "preserve", resolve = function(_, twin) return twin end,'

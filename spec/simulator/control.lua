@@ -98,6 +98,12 @@ function commands.container(options)
   return account.create_container(database, definition_of(options), options).definition
 end
 
+-- The documents that are stored already keep their deadlines, where the service would work them out again.
+function commands.default_ttl(arguments)
+  local container = container_of(arguments)
+  container.default_ttl, container.definition.defaultTtl = arguments.seconds, arguments.seconds
+end
+
 function commands.load(arguments)
   local container = container_of(arguments)
   for _, text in ipairs(arguments.documents or {}) do

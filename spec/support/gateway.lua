@@ -117,6 +117,10 @@ function Simulator:database(name, options)
   return self:call_on("database", name, nil, options)
 end
 
+function Simulator:default_ttl(database, container, seconds)
+  self:call_on("default_ttl", database, container, { seconds = seconds })
+end
+
 function Simulator:load(database, container, texts)
   self:call_on("load", database, container, { documents = texts })
 end

@@ -26,4 +26,14 @@ function target.check_container(scope, container)
   end
 end
 
+---Which documents are blocked for their expiry, and the deadlines to keep, rest on the default that the plan saw.
+---@param scope cosmid.Scope
+---@param container cosmid.Container
+function target.check_expiry(scope, container)
+  if container.default_ttl ~= scope.default_ttl then
+    local message = "the default time to live of container %s has changed from %s to %s since the plan. Plan again"
+    failure.raise(message, container.name, scope.default_ttl or "off", container.default_ttl or "off")
+  end
+end
+
 return target

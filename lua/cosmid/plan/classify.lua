@@ -95,6 +95,15 @@ function Classifier:deadline(doc)
   return self.facts and written and lifetime and written + lifetime or nil
 end
 
+---The deadline that a rewrite must keep. A `ttl` that a hook has set is written as it is, and counts from the write.
+---@param entity cosmid.Entity
+---@param doc cosmid.Document as it is stored
+---@param after cosmid.Document as it will be
+---@return integer?
+function Classifier:deadline_to_keep(entity, doc, after)
+  return entity.ttl == "preserve" and json.raw(after, "ttl") == json.raw(doc, "ttl") and self:deadline(doc) or nil
+end
+
 ---@private
 ---@param id string
 ---@return cosmid.Finding

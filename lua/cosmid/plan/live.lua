@@ -253,7 +253,7 @@ local function start_reading(job, container, entities)
   end
   local reading = { job = job, container = container, scan = scan.new(job, container, entities, source_of(container)) }
   local scope = reading.scan.scope
-  scope.rid, scope.rate = container.rid, container.pacer.rate
+  scope.rid, scope.default_ttl, scope.rate = container.rid, container.default_ttl, container.pacer.rate
   if entities[1] then
     tenants.save_scope(job.run, scope) -- at once, so that a rival finds it
   end

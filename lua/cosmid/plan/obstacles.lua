@@ -6,7 +6,7 @@ local reshape = require("cosmid.plan.reshape")
 local obstacles = {}
 
 local MAX_DOCUMENT = 2 * 1024 * 1024 - 1
-local SURELY_FITS = MAX_DOCUMENT - 4096 -- whatever the new id
+obstacles.SURELY_FITS = MAX_DOCUMENT - 4096 -- in a batch, whatever the ids
 
 ---Whether the key is the partition key too, and only one of the two layouts stores it as `id`.
 ---@param origin cosmid.Layout
@@ -67,7 +67,7 @@ function obstacles.find(classifier, entity, origin, doc, after, id, new_id)
     return "partition"
   elseif not entity.ttl and (classifier:lifetime(doc) or is_edited and classifier:lifetime(after)) then
     return "expires"
-  elseif classifier.facts and json.size(after) > SURELY_FITS then
+  elseif classifier.facts and json.size(after) > obstacles.SURELY_FITS then
     return #reshape.for_writing(after, new_id) > MAX_DOCUMENT and "too_large" or nil
   end
   return nil

@@ -103,11 +103,11 @@ local function changed(classifier, entity, origin, doc, after, id, new_id)
     local may_be_stranded = origin.escape ~= "all" or id == "" -- saves a search for most documents
     reason = may_be_stranded and ids.is_stranded(id) and "unstrand" or "new_id"
   end
-  local finding = { reason = reason, new_id = new_id }
-  if entity.ttl == "preserve" then
-    finding.expires_at = classifier:deadline(after)
-  end
-  return finding
+  return {
+    reason = reason,
+    new_id = new_id,
+    expires_at = entity.ttl and classifier:deadline_to_keep(entity, doc, after),
+  }
 end
 
 ---The general case, where a change of format or a hook may edit the content.
@@ -148,9 +148,13 @@ local function with_edits(classifier, entity, origin, doc, id, given)
 
   if after ~= doc or entity.transform or entity.id then
     after = reshape.with(after, "id", new_id == id and json.raw(doc, "id") or json.quote(new_id))
-    require_stable(classifier.model.path, entity, after, id)
   end
   local finding = changed(classifier, entity, origin, doc, after, id, new_id)
+  if after ~= doc then
+    -- Keeping a deadline shortens the ttl, which the hooks must leave alone too.
+    local written = finding.expires_at and reshape.with(after, "ttl", "1") or after
+    require_stable(classifier.model.path, entity, written, id)
+  end
   if detail ~= "" then
     finding.new_body, finding.detail, finding.is_transformed = json.text(after), detail, transformed ~= nil
   end

@@ -2,6 +2,7 @@
 local compare = require("cosmid.compare")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
+local obstacles = require("cosmid.plan.obstacles")
 local origins = require("cosmid.plan.origins")
 local partition = require("cosmid.partition")
 local reasons = require("cosmid.reasons")
@@ -65,6 +66,8 @@ local function resolve(classifier, entity, doc, twin)
   local absent = not classifier.facts and origins.absent_partition_level(entity, doc)
   if absent then -- if the rule misnames it, the two may be different tenants' documents
     return nil, ("they have no %s, so the export does not show that they share a partition"):format(absent.name)
+  elseif classifier.facts and json.size(doc) + json.size(twin) > obstacles.SURELY_FITS then
+    return nil, "together they are over 2 MB, so no batch could undo their merge"
   end
   local chosen = entity.resolve(doc, twin)
   if not chosen then
@@ -81,13 +84,14 @@ local function resolve(classifier, entity, doc, twin)
     return nil, "it expires, and the rule has no ttl"
   end
   local changes = compare.describe(compare.bodies(json.text(twin), body))
+  local stored = json.get(survivor, "_etag") == json.get(doc, "_etag") and doc or twin
   return {
     reason = "merge",
     detail = changes == "" and "the twin stays as it is" or "in the twin, " .. changes,
     new_id = new_id,
     new_body = body,
     is_transformed = true,
-    expires_at = entity.ttl == "preserve" and classifier:deadline(json.parse(body)) or nil,
+    expires_at = classifier:deadline_to_keep(entity, stored, json.parse(body)),
   }
 end
 

@@ -40,6 +40,7 @@ CREATE TABLE scopes (
   tenant INTEGER NOT NULL,
   container TEXT,
   rid TEXT,
+  default_ttl INTEGER,       -- the container's, when it was planned
   scan TEXT,                 -- full, filtered, or foreign for a container that no rule names
   rate REAL,                 -- the budget in request units a second, if one is known
   session TEXT

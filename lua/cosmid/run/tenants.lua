@@ -21,6 +21,7 @@ local tenants = {}
 ---@field tenant integer
 ---@field container? string
 ---@field rid? string
+---@field default_ttl? integer
 ---@field scan? "full"|"filtered"|"foreign"
 ---@field rate? number
 ---@field session? string
@@ -78,8 +79,8 @@ end
 ---@param run cosmid.Run
 ---@param scope cosmid.Scope
 function tenants.save_scope(run, scope)
-  local sql = "UPDATE scopes SET rid = ?, scan = ?, rate = ?, session = ? WHERE scope = ?"
-  run.db:run(sql, scope.rid, scope.scan, scope.rate, scope.session, scope.scope)
+  local sql = "UPDATE scopes SET rid = ?, default_ttl = ?, scan = ?, rate = ?, session = ? WHERE scope = ?"
+  run.db:run(sql, scope.rid, scope.default_ttl, scope.scan, scope.rate, scope.session, scope.scope)
 end
 
 ---@param run cosmid.Run
