@@ -106,12 +106,61 @@ describe("revert", function()
     w:expect(0, "revert", "plan.run")
   end)
 
+  it("keeps to the canary in the plan that it suggests", function()
+    local w <close> = applied({ line("a#"), line("a#", { tenant = "t2" }) })
+    w.sim:put("shop", "Orders", moved("new#"))
+    local expected = "cosmid plan rules.lua --database shop --partition t1 --reverse --run back.run"
+    assert.equal(expected, w:summary(2, "revert", "plan.run", "--partition", "t1").next)
+  end)
+
+  it("takes the live tenants of a fleet back, and leaves its exports out", function()
+    local w <close> = world.live({ line("a#") })
+    w:write("in.jsonl", line("a#"))
+    w:write("tenants.lua", 'return { { name = "live", database = "shop" }, { name = "saved", file = "in.jsonl" } }')
+    w:expect(0, "plan", "rules.lua", "--tenants", "tenants.lua", "--run", "plan.run")
+    w:expect(0, "apply", "plan.run", "--out", ".")
+    w.sim:put("shop", "Orders", moved("new#"))
+    local expected = "cosmid plan rules.lua --tenants tenants.lua --only live --reverse --run back.run"
+    assert.equal(expected, w:summary(2, "revert", "plan.run").next)
+    assert.same({ line("a#"), moved("new#") }, w:documents())
+    assert.matches("nothing to revert", w:expect(1, "revert", "plan.run", "--only", "saved").err)
+  end)
+
   it("does not excuse a new document for having the id of one that is gone", function()
     local w <close> = moves.planned({ line("a#") })
     w.sim:delete("shop", "Orders", { "t1" }, "o-1|a^23")
     w:expect(0, "apply", "plan.run")
     w.sim:put("shop", "Orders", line("b", { id = "o-1|a^23" }))
     assert.same({ no_format = 1 }, moves.reasons(w:summary(3, "revert", "plan.run")))
+  end)
+end)
+
+describe("a hook that fails on an edit made since the plan", function()
+  local RULES = "transform = function(doc) doc.Name = doc.Name:lower() end,"
+  local GOOD, BAD = { extra = '"Name":"x"' }, { extra = '"Name":null' }
+
+  for command, sides in pairs({ apply = { line, moved }, revert = { moved, line } }) do
+    it("holds back only that document in " .. command, function()
+      local from, to = table.unpack(sides)
+      local start = command == "apply" and moves.planned or applied
+      local w <close> = start({ line("a#", GOOD), line("b#", GOOD) }, { rules = RULES })
+      w.sim:put("shop", "Orders", from("a#", BAD))
+      local finding = w:summary(3, command, "plan.run").findings[1]
+      assert.same({ "hook_failed", 1 }, { finding.code, finding.count })
+      assert.matches("^rules.lua:%d+:", finding.examples[1].detail)
+      assert.same({ from("a#", BAD), to("b#", GOOD) }, w:documents())
+      w.sim:put("shop", "Orders", from("a#", GOOD))
+      w:expect(0, command, "plan.run")
+      assert.same({ to("a#", GOOD), to("b#", GOOD) }, w:documents())
+    end)
+  end
+
+  it("does not make a move whose reply was lost count as gone", function()
+    local w <close> = moves.planned({ line("a#", GOOD) }, { rules = RULES })
+    local summary = moves.lose_reply(w, "apply", function()
+      w.sim:put("shop", "Orders", moved("a#", BAD))
+    end)
+    assert.same({ 1, 0 }, { summary.moves.moved, summary.moves.gone })
   end)
 end)
 

@@ -1,3 +1,4 @@
+local moves = require("spec.support.moves")
 local world = require("spec.support.world")
 
 local line = world.line
@@ -47,6 +48,29 @@ describe("shards", function()
     assert.equal(60, w:summary(0, "report", "share-1.run", "share-2.run", "share-3.run").moves.reverted)
   end)
 
+  for kind, sku in pairs({ ["keeps the id"] = "a", ["moves the document"] = "a#" }) do
+    it("are reverted only by their own copies, with a transform that " .. kind, function()
+      local before = {}
+      for i = 1, 12 do
+        before[i] = line(sku, { tenant = "t" .. i })
+      end
+      local w <close> = moves.planned(before, { rules = "transform = function(doc) doc.V = 2 end," })
+      apply_shares(w, "1", "2", "3")
+      local whole = w:summary(2, "revert", "plan.run")
+      assert.same({ { moved_elsewhere = 12 } }, { moves.reasons(whole), whole.next })
+      for share, code in ipairs({ 2, 2, 0 }) do
+        assert.is_nil(w:summary(code, "revert", ("share-%d.run"):format(share)).next)
+      end
+      assert.same(world.sorted(before), w:documents())
+    end)
+  end
+
+  it("name a copy that has lost a body", function()
+    local w <close> = planned_world()
+    w:expect(0, { program = "sqlite3", "plan.run", "DELETE FROM bodies" })
+    assert.matches("plan.run is damaged", w:expect(1, "apply", "plan.run", "--shard", "1/1").err)
+  end)
+
   it("add up when the copies were made after a rehearsal", function()
     local w <close>, _, after = planned_world()
     w:expect(0, "apply", "plan.run")
@@ -85,8 +109,8 @@ describe("report", function()
     world.wait_until(function()
       return w.sim:stats().held == 1
     end)
-    local moves = w:summary(0, "report", "plan.run").moves
-    assert.same({ 0, 60 }, { moves.planned, moves.moving + moves.moved })
+    local states = w:summary(0, "report", "plan.run").moves
+    assert.same({ 0, 60 }, { states.planned, states.moving + states.moved })
     assert.equal(0, w:summary(0, "report", "copy.run", "plan.run").moves.planned)
     assert.is_true(apply:is_running())
     w.sim:release()

@@ -41,6 +41,8 @@ define("rewrite", false, {
   new_body = "Its id is right, but its content changes. Plan and apply to replace it.",
   unstrand = STRANDED .. " Plan and apply to move it to an id that works.",
   merge = "It has a twin at the new id, and the rule resolves the two into one. Plan and apply to merge them.",
+  moved_elsewhere = "It is as the plan would leave it, but this run file did not move it. If a share's copy did, revert "
+    .. "with that copy.",
 })
 
 define("blocked", true, {
@@ -79,6 +81,8 @@ define("conflict", true, {
     .. "duplicates.",
   cycle = "It is one of several documents that want each other's ids. Move one to a free id first.",
   changed = "Another writer changed it after the plan, and it no longer leads to the planned id. Plan again.",
+  hook_failed = "Another writer changed it after the plan, and a hook fails on it now. Mend the document, and run the "
+    .. "command again.",
   refused = "The service refused the write. Remove the cause, and run the command again.",
   old_id_taken = "It cannot move back, as its old id is taken. Delete one of the two, and revert again.",
   edited = "It cannot move back, as it was edited after a hook changed it. The run file has it as it was: merge the "

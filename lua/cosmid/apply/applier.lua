@@ -36,16 +36,13 @@ local function open_work(tenant, direction)
 end
 
 ---@param picked cosmid.Tenant[]
----@param direction cosmid.Direction
 ---@param options cosmid.Options
-local function check_options(picked, direction, options)
+local function check_options(picked, options)
   local has_export = false
   for _, tenant in ipairs(picked) do
     has_export = has_export or tenant.entry.file ~= nil
   end
-  if has_export and direction.is_backward then
-    failure.raise("this plan was made from an export, which apply never changes, so there is nothing to revert")
-  elseif has_export and not options.out then
+  if has_export and not options.out then
     failure.raise("this plan was made from an export: say where to write the result, with --out")
   elseif has_export and (options.shard or options.partition) then
     failure.raise("an export is written whole: --shard and --partition are for live databases")
@@ -87,7 +84,7 @@ end
 local function choose_tenants(run, direction, options)
   local all = tally.tenants(run)
   local picked, is_held, going, held = fleet.pick(all, options.only), {}, {}, 0
-  check_options(picked, direction, options)
+  check_options(picked, options)
   if not (direction.is_backward or options.partial) then
     is_held = hold.tenants(all)
   end

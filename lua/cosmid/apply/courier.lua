@@ -42,7 +42,7 @@ end
 ---@param move cosmid.Move
 ---@return cosmid.Step
 function Courier:step_of(move)
-  return self.direction.step(self.classifier, move, move.bodies or assert(findings.bodies(self.run, move.document)))
+  return self.direction.step(self.classifier, move, move.bodies or findings.bodies(self.run, move.document))
 end
 
 ---@private
@@ -142,6 +142,17 @@ local function may_be_ours(move, step, target)
   return true
 end
 
+---Where a hook fails on the target, a source that has left is taken to have become it, so that revert still tries it.
+---@private
+---@param move cosmid.Move
+---@param source? cosmid.Document
+---@param target cosmid.Document
+---@return boolean
+function Courier:has_arrived(move, source, target)
+  local has_arrived, problem = directions.with_hooks(self.direction.has_arrived, self.classifier, move, target)
+  return has_arrived or problem ~= nil and not source
+end
+
 ---Whether a move is over, judging by what its two ids hold now. If so, that is recorded.
 ---@private
 ---@param move cosmid.Move
@@ -162,7 +173,7 @@ function Courier:conclude(move, step, source, target)
     local lacks_twin = source
       and step.restores
       and not directions.holds(source, json.text(step.restores), step.twin_expires_at)
-    if move.was_sent and not lacks_twin and self.direction.has_arrived(self.classifier, move, target) then
+    if move.was_sent and not lacks_twin and self:has_arrived(move, source, target) then
       self:finish(move, self.direction.done) -- and edited since, so its etag must be read again
       return true
     end
@@ -232,7 +243,9 @@ function Courier:reconsider(batch, after)
   for _, move in ipairs(open) do
     local step, bodies, etag = self:step_of(move), move.bodies, move.etag
     local holder = step.from ~= step.to and found[step.to] or nil
-    local problem = self.direction.refresh(self.classifier, move, found[step.from], holder)
+    local problem, fault =
+      directions.with_hooks(self.direction.refresh, self.classifier, move, found[step.from], holder)
+    problem = problem or fault
     if problem then
       self:give_up(move, problem)
     else

@@ -1,5 +1,6 @@
 -- The two ways that a move can go. The mover is the same for both; this is all that differs.
 local compare = require("cosmid.compare")
+local failure = require("cosmid.failure")
 local json = require("cosmid.native.json")
 local reasons = require("cosmid.reasons")
 local reshape = require("cosmid.plan.reshape")
@@ -68,6 +69,20 @@ local function classify_again(classifier, move, doc)
   end
   local advice = reason.needs_decision and ": " .. reason.text or ""
   return nil, { reason = "changed", detail = "it is now " .. reason.status .. advice }
+end
+
+---A hook that passed the plan can fail on what was written since. That must hold back no other document.
+---@generic T
+---@param work fun(...): T
+---@param ... any
+---@return T? result
+---@return cosmid.Finding? problem
+function directions.with_hooks(work, ...)
+  local result
+  local message = failure.attempt(function(...)
+    result = work(...)
+  end, ...)
+  return result, message and { reason = "hook_failed", detail = message }
 end
 
 local forward = {
@@ -182,7 +197,7 @@ end
 ---@param holder cosmid.Document
 ---@return cosmid.Finding problem
 function directions.old_id_taken(classifier, move, holder)
-  local is_twin = backward.has_arrived(classifier, move, holder)
+  local is_twin = directions.with_hooks(backward.has_arrived, classifier, move, holder)
   return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
 end
 

@@ -1,5 +1,6 @@
 -- Reads a run's target again in full: an audit, plus a comparison with what the run did.
 local compare = require("cosmid.compare")
+local directions = require("cosmid.apply.directions")
 local failure = require("cosmid.failure")
 local findings = require("cosmid.run.findings")
 local fleet = require("cosmid.fleet")
@@ -8,6 +9,7 @@ local partition = require("cosmid.partition")
 local places = require("cosmid.run.places")
 local planner = require("cosmid.plan.planner")
 local reshape = require("cosmid.plan.reshape")
+local shards = require("cosmid.run.shards")
 local target = require("cosmid.apply.target")
 local tenants = require("cosmid.run.tenants")
 
@@ -22,6 +24,7 @@ local review = {}
 ---@field tenant cosmid.Tenant
 ---@field scopes table<string, cosmid.Scope> the run's, by container
 ---@field watched table<cosmid.Scope, cosmid.Scan>
+---@field is_share boolean
 ---@field read integer documents
 ---@field checked? cosmid.Checked none after a revert
 local Review = {}
@@ -50,7 +53,7 @@ function Review:check_moved(scope, doc, id, key)
     return nil
   end
   places.mark_seen(self.run, move)
-  local bodies = assert(findings.bodies(self.run, move.document))
+  local bodies = findings.bodies(self.run, move.document)
   local planned = bodies.new or bodies.old
   local is_exact = reshape.for_writing(json.parse(planned), id) == reshape.for_writing(doc, id) -- the quick test
   local differences = is_exact and {} or compare.bodies(planned, json.text(doc), bodies.expires_at and "ttl")
@@ -70,18 +73,35 @@ local function is_at_old_id(move)
   return move ~= nil and (move.state == "planned" or move.state == "reverted")
 end
 
+---Whether another copy of the run file seems to have made a move, which only that copy can then undo exactly.
+---@private
+---@param move? cosmid.Move
+---@param doc cosmid.Document at its new id
+---@return boolean
+function Review:is_moved_elsewhere(move, doc)
+  if not (move and is_at_old_id(move)) or move.problem then
+    return false
+  end
+  local bodies = findings.bodies(self.run, move.document)
+  return (self.is_share or bodies.is_transformed == true)
+    and directions.holds(doc, bodies.new or bodies.old, bodies.expires_at)
+end
+
 ---After revert: a document that could not go back is a conflict, and one that is as it was before is no news.
 ---@private
 ---@param scope cosmid.Scope
+---@param doc cosmid.Document
 ---@param id string
 ---@param key? string
 ---@return cosmid.Finding?
-function Review:check_reverted(scope, id, key)
+function Review:check_reverted(scope, doc, id, key)
   local arrived = places.find(self.run, scope, "new", id, key)
   if arrived and arrived.state == "moved" then
     return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
   elseif arrived and arrived.reason == "merge" and is_at_old_id(arrived) then -- the twin that the plan found
     return { reason = "ok" }
+  elseif self:is_moved_elsewhere(arrived, doc) then
+    return { reason = "moved_elsewhere" }
   elseif is_at_old_id(places.find(self.run, scope, "old", id, key)) then
     return { reason = "ok" }
   end
@@ -104,7 +124,7 @@ function Review:watch(scan)
     elseif self.checked then
       return self:check_moved(scope, doc, id, key)
     end
-    return self:check_reverted(scope, id, key)
+    return self:check_reverted(scope, doc, id, key)
   end
 end
 
@@ -136,6 +156,7 @@ end
 local function new_review(run, tenant, checked)
   local self =
     setmetatable({ run = run, tenant = tenant, scopes = {}, watched = {}, checked = checked, read = 0 }, Review)
+  self.is_share = shards.progress(run) ~= nil
   for _, scope in ipairs(tenants.scopes(run, tenant)) do
     self.scopes[scope.container or ""] = scope
   end

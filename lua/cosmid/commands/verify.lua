@@ -2,6 +2,7 @@ local directions = require("cosmid.apply.directions")
 local output = require("cosmid.report.output")
 local review = require("cosmid.apply.review")
 local run_file = require("cosmid.run.file")
+local shards = require("cosmid.run.shards")
 local summary = require("cosmid.report.summary")
 local words = require("cosmid.commands.words")
 
@@ -13,10 +14,10 @@ return function(options)
   local result, plan = summary.of(audit, "verify"), summary.of(run, "verify")
   result.moves, result.checked = plan.moves, checked
   if result.verdict == "rewrite" and plan.verdict == "rewrite" then
-    result.next = words.apply(options.run, plan)
+    result.next = not shards.progress(run) and words.apply(options.run, plan) .. words.part(options) or nil
   elseif result.verdict == "rewrite" then
-    local note = "These documents were written in the old format after the plan, so an old version of the app may "
-      .. "still be running. Stop it, then make a new plan and apply that."
+    local note = "The plan has no move left for these documents, so an old version of the app may have written them "
+      .. "since. Stop it if it still runs, then make a new plan and apply that."
     table.insert(result.notes, 1, note)
   end
   output.print(audit, result, options.format)

@@ -42,6 +42,13 @@ function words.source(options)
   return table.concat(line)
 end
 
+---The options that keep a command to part of a run, as they were given.
+---@param options cosmid.Options
+---@return string each after a space
+function words.part(options)
+  return words.source({ only = options.only, partition = options.partition })
+end
+
 ---The command that carries a plan out.
 ---@param path string
 ---@param summary cosmid.Summary

@@ -1,4 +1,5 @@
 -- What a plan found: one row for each document that is not plainly ok.
+local failure = require("cosmid.failure")
 local reasons = require("cosmid.reasons")
 
 local findings = {}
@@ -72,13 +73,16 @@ end
 ---@field twin? string
 ---@field twin_position? integer
 
+local DAMAGED = "%s is damaged: a document's body is missing. That happens if a file is copied over one that a killed "
+  .. "command left. Plan again"
+
 ---@param run cosmid.Run
 ---@param document integer
----@return cosmid.Bodies?
+---@return cosmid.Bodies
 function findings.bodies(run, document)
   local sql = "SELECT old, new, is_transformed, expires_at, twin, twin_position FROM bodies WHERE document = ?"
-  local row = run.db:one(sql, document)
-  if row and row.is_transformed then
+  local row = run.db:one(sql, document) or failure.raise_fatal(DAMAGED, run.path)
+  if row.is_transformed then
     row.is_transformed = row.is_transformed == 1
   end
   return row

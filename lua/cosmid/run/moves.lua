@@ -3,6 +3,8 @@
 --   planned -> moving -> moved -> reverting -> reverted      gone: another writer deleted the document
 --
 -- `moving` and `reverting` record an intent: the write may or may not have happened.
+local partition = require("cosmid.partition")
+
 local moves = {}
 
 ---@class cosmid.Move: cosmid.Row
@@ -85,6 +87,20 @@ end
 function moves.doubt(run, scope, detail)
   local sql = "UPDATE documents SET state = 'moving' WHERE problem_detail = ? AND scope = ? AND state = 'moved'"
   run.db:run(sql, detail, scope.scope)
+end
+
+---@param run cosmid.Run
+---@param readings string[] of a partition key's first level
+---@return boolean whether any move is there
+function moves.has_partition(run, readings)
+  local sql =
+    "SELECT document, partition_key FROM documents WHERE document > ? AND state NOT NULL ORDER BY 1 LIMIT 1000"
+  for row in run:rows("document", sql) do
+    if partition.starts_with(row.partition_key, readings) then
+      return true
+    end
+  end
+  return false
 end
 
 ---Which of `#` and `?` the ids of a scope's moves hold.
