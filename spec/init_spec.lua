@@ -198,6 +198,20 @@ describe("init from an export", function()
     says(printed, "TWO READINGS: some ids here are not EF 8's")
   end)
 
+  for name, stray in pairs({
+    ["another type"] = { '{"id":"1","Version":1,"Discriminator":"Settings"}', 2 },
+    ["the same type"] = { '{"id":"seed","Id":"seed","Discriminator":"Blog"}', 3 },
+  }) do
+    it("does not take a database for a later EF's because of one document of " .. name, function()
+      for _, count in ipairs({ 2, 100 }) do
+        local documents = many(count, '{"id":"Blog|b@","Id":"b@","Discriminator":"Blog"}', { stray[1] })
+        assert.is_nil(learn(w, documents).entities.Blog.discriminator)
+        assert.equal(count, audit(w, stray[2]).rewrite)
+      end
+      assert.matches("see TWO READINGS", w:expect(0, "init", "--file", "in.jsonl").err)
+    end)
+  end
+
   it("guesses a partition key only in a clear case", function()
     local documents = many(2, '{"id":"a|b","$type":"T","Shop":"s@","Color":"red","A":"a","B":"b"}')
     assert.same({ "Shop" }, learn(w, documents).entities.T.partition_key)

@@ -46,9 +46,9 @@ end
 
 ---@param studies cosmid.Study[]
 ---@param era cosmid.Era
----@return boolean keeps_field whether some type shows that a later EF writes the field Discriminator
+---@return boolean keeps_field whether the types show that a later EF writes the field Discriminator
 local function guess_all(studies, era)
-  local keeps_field = false
+  local kept, others = 0, 0
   for _, study in ipairs(studies) do
     study.groups, study.custom_field = groups.of(study.place, study.sample.documents, era)
     if not study.place.partition_key and next(study.groups) then
@@ -56,10 +56,15 @@ local function guess_all(studies, era)
     end
     study.partition_key = study.place.partition_key or { study.guessed_field and { study.guessed_field } }
     for _, group in pairs(study.groups) do
-      keeps_field = keeps_field or group.reading.settings.keeps_field == true
+      local reading = group.reading
+      if reading.settings.keeps_field then
+        kept = kept + reading.count
+      elseif reading.new_count then
+        others = others + reading.count - reading.new_count
+      end
     end
   end
-  return keeps_field
+  return kept > 0 and not guess.are_strays(kept, others)
 end
 
 ---@param group cosmid.Group

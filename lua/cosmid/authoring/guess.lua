@@ -238,6 +238,14 @@ local function try(group, parts, settings, era)
   end
 end
 
+---Apps set a few ids themselves, as for seeded documents. Those must not decide how all the others are read.
+---@param count integer documents that only a later EF would have written
+---@param others integer documents that EF 8 would have written
+---@return boolean
+function guess.are_strays(count, others)
+  return others > 0 and (count == 1 or 10 * count < others)
+end
+
 ---@param group cosmid.Group
 ---@param candidate cosmid.Candidate
 ---@param era cosmid.Era
@@ -248,7 +256,11 @@ local function best_settings(group, candidate, era)
   for _, settings in ipairs(settings_for(group, candidate, era)) do
     local reading = try(group, candidate.parts, settings, era)
     local is_as_good = best and reading.count == best.count
-    if not best or reading.count > best.count or is_as_good and era == "new" and reading.new_count > best.new_count then
+    local is_better = not best or reading.count > best.count
+    if best and era == "old" and settings.keeps_field and not best.settings.keeps_field then
+      is_better = is_better and not guess.are_strays(reading.count - best.count, best.count)
+    end
+    if is_better or is_as_good and era == "new" and reading.new_count > best.new_count then
       best = reading
     end
   end

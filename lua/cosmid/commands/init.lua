@@ -16,7 +16,11 @@ return function(options)
     return 0
   end
   local drafted, unexplained = from_documents(options)
-  files.write(io.stdout, draft.text(drafted))
+  local printed = draft.text(drafted)
+  files.write(io.stdout, printed)
+  if printed:find("-- TWO READINGS", 1, true) then
+    progress.say("the documents fit more than one model: see TWO READINGS in the rules before you trust a verdict")
+  end
   if unexplained > 0 then
     progress.say(("could not explain %s: see UNEXPLAINED in the rules"):format(text.count(unexplained, "document")))
   end
