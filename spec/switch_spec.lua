@@ -45,6 +45,7 @@ describe("switch", function()
       "<ITEM Value = 'True'\n Label='a>b' Include='NAME'></ITEM>",
       '<ITEM Include="Other;NAME"><Value> true </Value></ITEM>',
       OFF .. '<ITEM Update="NAME" Value="true"/>',
+      ON .. '<ITEM Remove="System.*;a%[" />',
       "<!-- " .. OFF .. " -->" .. ON .. "<!-- " .. OFF .. " -->",
     }) do
       assert.equal("on", state(w:write("a.csproj", project(items))), items)
@@ -64,6 +65,9 @@ describe("switch", function()
       '<ITEM Update="NAME" Value="true" />',
       '<ITEM Include="NAME" Value="$(Escape)" />',
       ON .. '<ITEM Remove="NAME" />',
+      ON .. '<ITEM Remove="@(ITEM)" />',
+      ON .. '<ITEM Remove="Other;Microsoft.*" />',
+      '<ITEM Include="NAME" Exclude="NAME" Value="true" />',
       [[<ITEM Include="NAME" Value="true" Condition="'$(Configuration)' == 'Debug'" />]],
       '</ItemGroup><ItemGroup Condition="false">' .. ON,
       ON .. '<ITEM Include="NAME" Value="false" Condition="$(Old)" />',

@@ -90,6 +90,19 @@ local function names_switch(list)
   return false
 end
 
+---A wildcard, an item list or a property may stand for the switch, so one that takes items away counts against it.
+---@param list? cosmid.Setting
+---@return boolean
+local function may_name_switch(list)
+  for name in (list and list.text or ""):gmatch("[^;%s]+") do
+    local pattern = name:gsub("%p", { ["*"] = ".*", ["?"] = "." }):gsub("[][()%%+^$-]", "%%%0")
+    if name:find("[$@]%(") or formats.SWITCH:find("^" .. pattern .. "$") then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param element cosmid.Element
 ---@return boolean
 local function is_conditional(element)
@@ -119,11 +132,11 @@ end
 local function entry_of(content, item)
   local value, has_condition = value_of(content, item)
   local entry = { line = text_file.line_at(content, item.at), is_conditional = has_condition, value = value }
-  if names_switch(item.attributes.remove) then
+  if may_name_switch(item.attributes.remove) then
     entry.action, entry.value = "remove", nil
   elseif names_switch(item.attributes.update) and value then
     entry.action = "update"
-  elseif names_switch(item.attributes.include) then
+  elseif names_switch(item.attributes.include) and not may_name_switch(item.attributes.exclude) then
     entry.action = "add"
   end
   if value and item.attributes.include and item.attributes.include.text:find(";") then
