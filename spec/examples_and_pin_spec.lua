@@ -86,6 +86,10 @@ describe("pin", function()
     says(printed, '(new[] { "a b", "class" }, keyA_b_class)')
   end)
 
+  it("refuses a key that no document can have", function()
+    says(run(1, "pin", 'key = { "A", { "A", "B" } },'), "A.B is inside another part")
+  end)
+
   it("refuses to print a test that checks nothing", function()
     says(run(1, "pin", 'policy = "ignore",'), "it is ignored")
     says(run(1, "pin", "id = function(doc) return doc.Sku end,"), "id hook")

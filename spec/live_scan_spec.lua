@@ -203,6 +203,8 @@ describe("a container that no rule names", function()
       assert.equal(2, audit(w, 3).counts.unruled)
       w:write("rules.lua", (world.RULES:gsub('"ef10"', '{ "ef8", "ef10" }')))
       assert.equal(3, audit(w, 3).counts.unruled)
+      w.sim:put("shop", "Forgotten", '{"id":"Cat|1","Kind":"Cat"}')
+      assert.equal(4, audit(w, 3).counts.unruled)
     end)
 
     it("is searched for raw ids that the target escapes, with indexing " .. indexing, function()

@@ -42,6 +42,21 @@ describe("a misnamed lone key", function()
     assert.same({ 1, "unmatched", "o-1|a^23b" }, { #found, found[1].status, found[1].id })
     assert.matches("it has no Code", found[1].reason, 1, true)
   end)
+
+  for name, case in pairs({
+    ["a date"] = { "ef10", '"id":"s1|09^2F19^2F2026","Sensor":"s1","Day":"2026-09-19"' },
+    ["a number and a date"] = { "ef10", '"id":"7|09^2F19^2F2026","Sensor":7,"Day":"2026-09-19"' },
+    ["nested properties"] = { "ef10", '"id":"s1|a^23b","K":{"Sensor":"s1","Name":"a#b"}' },
+    ["one value, under EF 9"] = { "ef9", '"id":"west^237","Name":"west#7"' },
+    ["the type, beside both discriminators"] = { "ef8", '"id":"OrderLine|a","Discriminator":"OrderLine","Name":"a"' },
+  }) do
+    it("does not excuse an id that is made of " .. name, function()
+      local w <close> = world.new()
+      w:write("rules.lua", (world.RULES:gsub('"OrderId", "Sku"', '"Code"'):gsub("ef10", case[1])))
+      local found = plan(w, 3, export(w, ('{%s,"TenantId":"t1","$type":"OrderLine"}'):format(case[2])))
+      assert.equal("unmatched", found[1].status)
+    end)
+  end
 end)
 
 describe("a forgotten entity", function()

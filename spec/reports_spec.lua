@@ -209,6 +209,15 @@ describe("the verdict", function()
     assert.matches('The switch is recommended (policy = "switch") for: OrderLine.Day.', advice, 1, true)
   end)
 
+  it("names an entity that EF 8 found by its id, and a later EF will not", function()
+    local old = '{"id":"v1","TenantId":"t1","Discriminator":"OrderLine","Sku":"a"}'
+    for key, is_named in pairs({ ['"id", "Sku"'] = true, ['"id"'] = false }) do
+      local rules = world.RULES:gsub('"OrderId", "Sku"', key):gsub("ef10", "ef8")
+      local advice = table.concat(app_of(2, { old }, rules).advice, "\n")
+      assert.equal(is_named, advice:find("OrderLine has a key property that is stored as id") ~= nil)
+    end
+  end)
+
   it("is never that there is nothing to do when no document was claimed", function()
     assert.matches("^No entity claims any document", app_of(3, { '{"id":"x","$type":"Other"}' }).headline)
   end)

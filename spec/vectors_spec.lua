@@ -103,7 +103,9 @@ end
 local function check_migration(vector, from, to, finding, classify)
   local expected = id_of(vector, to)
   same(expected, finding.id)
-  same(ids.problem(expected, true) ~= nil, finding.status == "blocked")
+  local misses = vector.find_ids or {} -- the versions whose FindAsync asked for another id than they wrote
+  local is_missed = from == "ef8" and to == "ef9" and misses.ef9 ~= nil and not misses.ef10
+  same(ids.problem(expected, true) ~= nil or is_missed, finding.status == "blocked")
   same(true, is_right(classify(finding.text)))
   local discriminator = present(entity_of(vector, to).discriminator)
   if discriminator then

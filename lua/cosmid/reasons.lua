@@ -41,8 +41,8 @@ define("rewrite", false, {
   new_body = "Its id is right, but its content changes. Plan and apply to replace it.",
   unstrand = STRANDED .. " Plan and apply to move it to an id that works.",
   merge = "It has a twin at the new id, and the rule resolves the two into one. Plan and apply to merge them.",
-  moved_elsewhere = "It is as the plan would leave it, but this run file did not move it. If a share's copy did, revert "
-    .. "with that copy.",
+  moved_elsewhere = "It is as the plan would leave it, but this run file did not move it. If a share's copy did, "
+    .. "revert with that copy.",
 })
 
 define("blocked", true, {
@@ -63,10 +63,12 @@ define("blocked", true, {
   partition_value = "Its partition key value is an array or an object, which no request can name. Repair it by hand.",
   stored_differently = "The target may store a part of this key differently, as with byte[], which EF 9 turned from "
     .. "an array into base64. Give the part its type and, for Byte[], convert it with a transform.",
+  ef9_lookup = "EF 9 stores this key as the id, but escapes | ? and # when it looks the key up, so it would miss the "
+    .. "document. Go to EF 10 or later, or call HasShadowId() on the entity and set shadow_id = true.",
   key_lost = "The transform leaves a key part without a value. Keep the key whole.",
   culture = "The new id needs a part whose text depends on the app's culture, and the stored id does not have it. "
     .. "Give the new id with id(doc).",
-  retyped = "The transform changes its type, which is part of the id. Give the new id with id(doc).",
+  retyped = "The transform changes its type, and that type has another id. Give the new id with id(doc).",
   two_types = "It already has another value in the target's discriminator field. Repair it by hand.",
   expires = 'It expires, and a rewrite restarts the clock. Set ttl = "restart" or ttl = "preserve" on the entity.',
   too_large = "It would be over the service's 2 MB limit. Make it smaller.",
@@ -112,6 +114,10 @@ define("unruled", true, {
     .. 'policy = "ignore" if EF does not look it up by key.',
   unruled_raw = "No entity claims it, and its id joins values with a character that the target escapes. Add an entity "
     .. 'for it, with policy = "ignore" if EF does not look it up by key.',
+  unruled_field = "No entity claims it, as its type is in another field than the rule reads. "
+    .. 'HasDiscriminator<string>("Discriminator") is a trap here: EF 9 and 10 use that field, but EF 11 reads $type. '
+    .. 'Give the entity discriminator = { field = { from = "Discriminator", to = "$type" } } to rename the field, or '
+    .. "state the one that the app will read.",
   unruled_old = "No entity claims it, and any id from before EF 10 may change. Add an entity for it, with "
     .. 'policy = "ignore" if EF does not look it up by key.',
 })

@@ -14,7 +14,6 @@ local layout = {}
 ---@field own_key? cosmid.Part the key part that is stored as the id itself
 ---@field escape cosmid.native.Escape
 ---@field has_type boolean whether the id holds the type, in front or as a part of the key
----@field may_be_char boolean whether `own_key` has no stated type, under a format that would escape a lone Char
 ---@field id_may_mislead? boolean whether only its id can tell a document that lacks `own_key` from an old one
 
 ---The key parts that reach the id: those outside the partition key or, failing that, the partition key.
@@ -107,7 +106,6 @@ function layout.new(entity, format, field)
   end
   self.own_key = own_key(entity, format, self.parts)
   self.escape = self.own_key and "none" or formats.escape(format, #self.parts)
-  self.may_be_char = self.own_key ~= nil and not self.own_key.type and format.lone_escape ~= "none"
 
   local codec_parts = {}
   for i, part in ipairs(self.parts) do

@@ -86,6 +86,26 @@ local DISCRIMINATOR_TRAP = 'HasDiscriminator<string>("Discriminator") alone is a
   .. "field Discriminator, but EF 11 uses $type and stops finding those documents. The switch does not help. Add "
   .. 'HasEmbeddedDiscriminatorName("Discriminator") or ToJsonProperty("Discriminator").'
 
+local ID_IN_JOIN = "%s has a key property that is stored as id. EF 9 and later write that id, but FindAsync asks for a "
+  .. "join with the type or the other key parts, and no rewrite helps. Make id the only key outside the partition key, "
+  .. "and keep the type out of the id."
+
+---Whether EF looks an entity up by more than the key part that it stores as the id.
+---@param entity cosmid.Entity
+---@param target cosmid.Layout
+---@return boolean
+local function looks_up_a_join(entity, target)
+  if not (target.own_key and target.own_key.name == "id") then
+    return false
+  end
+  for _, part in ipairs(entity.key) do
+    if part ~= target.own_key and not part.is_partition_key then
+      return true
+    end
+  end
+  return entity.discriminator_in_id ~= nil
+end
+
 ---@param entity cosmid.Entity
 ---@param target cosmid.Layout
 ---@return string[]
@@ -104,6 +124,9 @@ local function advise(entity, target)
   end
   if had_old_name then
     table.insert(advice, DISCRIMINATOR_TRAP)
+  end
+  if entity.crosses_9 and looks_up_a_join(entity, target) then
+    table.insert(advice, ID_IN_JOIN:format(entity.name))
   end
   return advice
 end

@@ -5,9 +5,12 @@ local json = require("cosmid.native.json")
 
 local claims = {}
 
+local DEFAULT_FIELDS = { "Discriminator", "$type" }
+
 ---@class cosmid.Claims
 ---@field sieve cosmid.native.Sieve
 ---@field entities cosmid.Entity[] the owner of each of the sieve's claims
+---@field private by_value table<any, cosmid.Entity> of the discriminator; none is ignored
 ---@field private matchers cosmid.Entity[]
 local Claims = {}
 Claims.__index = Claims
@@ -16,7 +19,9 @@ Claims.__index = Claims
 ---@param entity cosmid.Entity
 ---@return boolean
 local function is_declarative(entity)
-  return not entity.to or not (entity.transform or entity.id or entity.computed or entity.to.id_may_mislead)
+  local to = entity.to
+  -- A key that is read from the id matches any id, even one from before EF 9.
+  return not to or not (entity.transform or entity.id or entity.computed or entity.crosses_9 and to.own_key)
 end
 
 ---One claim for each field that an entity's discriminator may be in. The targets' fields come first.
@@ -70,13 +75,17 @@ end
 ---@param path string the rule file, for messages
 ---@return cosmid.Claims
 function claims.new(entities, path)
-  local matchers, others = {}, {}
+  local matchers, others, by_value = {}, {}, {}
   for _, entity in ipairs(entities) do
     table.insert(entity.match and matchers or others, entity)
+    if entity.to and entity.discriminator then
+      by_value[entity.discriminator.value] = entity
+    end
   end
   local list = list_claims(others, #matchers == 0)
   refuse_rivals(list, path)
-  local self = setmetatable({ sieve = codec.sieve(list), entities = {}, matchers = matchers }, Claims)
+  local self =
+    setmetatable({ sieve = codec.sieve(list), entities = {}, matchers = matchers, by_value = by_value }, Claims)
   for i, claim in ipairs(list) do
     self.entities[i] = claim.entity
   end
@@ -115,6 +124,20 @@ function Claims:owner(doc)
   end
   local claim = not found and self.sieve:claim(doc)
   return claim and claim.entity or found
+end
+
+---The entity that would claim a document, if it read its discriminator from the other of EF's two default fields.
+---@param doc cosmid.Document
+---@return cosmid.Entity?
+---@return string? field
+function Claims:named_in_other_field(doc)
+  for _, field in ipairs(DEFAULT_FIELDS) do
+    local entity = self.by_value[json.get(doc, field)]
+    if entity and not entity.discriminator.is_field[field] then
+      return entity, field
+    end
+  end
+  return nil
 end
 
 return claims

@@ -105,10 +105,14 @@ function Classifier:deadline_to_keep(entity, doc, after)
 end
 
 ---@private
+---@param doc cosmid.Document
 ---@param id string
 ---@return cosmid.Finding
-function Classifier:unruled(id)
-  if ids.has_escape_sequence(id) then
+function Classifier:unruled(doc, id)
+  local entity, field = self.claims:named_in_other_field(doc)
+  if entity then
+    return { reason = "unruled_field", detail = ("its %s names %s"):format(field, entity.name) }
+  elseif ids.has_escape_sequence(id) then
     return { reason = "unruled_escaped" }
   elseif self.model.oldest < 10 then
     return { reason = "unruled_old" }
@@ -128,7 +132,7 @@ function Classifier:classify(doc)
   if type(id) ~= "string" then
     return entity, { reason = "no_id" }
   elseif not entity then
-    return nil, self:unruled(id)
+    return nil, self:unruled(doc, id)
   elseif rival then
     return entity, { reason = "claimed_twice", detail = "the other is " .. rival.name }
   elseif not entity.to then

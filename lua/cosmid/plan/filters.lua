@@ -22,7 +22,9 @@ end
 ---@return fun(doc: cosmid.Document): boolean is_met the same, for where the server cannot filter
 function filters.foreign(model)
   local needles, parameters = { table.unpack(ids.ESCAPE_SEQUENCES) }, {}
-  if model.oldest < 10 then
+  if model.oldest < 9 then
+    table.insert(needles, "|") -- the type may be in front, from a discriminator field of the app's own
+  elseif model.oldest < 10 then
     table.insert(needles, "^|") -- EF 10 stopped escaping a single value
   end
   local tests = { queries.id_contains(needles, parameters, "@s") }

@@ -1,6 +1,7 @@
 -- What stands in the way of changing one document.
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
+local partition = require("cosmid.partition")
 local reshape = require("cosmid.plan.reshape")
 
 local obstacles = {}
@@ -11,13 +12,18 @@ obstacles.SURELY_FITS = MAX_DOCUMENT - 4096 -- in a batch, whatever the ids
 ---Whether the key is the partition key too, and only one of the two layouts stores it as `id`.
 ---@param origin cosmid.Layout
 ---@param target cosmid.Layout
+---@param doc cosmid.Document
 ---@return string? reason
-function obstacles.of_layouts(origin, target)
+function obstacles.of_layouts(origin, target, doc)
   local key = target.own_key or origin.own_key
-  if key and key.is_partition_key and target.own_key ~= origin.own_key then
-    return target.own_key and "partition_path" or "partition"
+  if not (key and key.is_partition_key) or target.own_key == origin.own_key then
+    return nil
   end
-  return nil
+  local value = key.path and partition.raw_at(doc, key.path)
+  if value and not value:find('^"') then -- the rule gave no type, and only a string is ever stored as the id
+    return nil
+  end
+  return target.own_key and "partition_path" or "partition"
 end
 
 ---@param classifier cosmid.Classifier
@@ -33,8 +39,8 @@ local function of_new_id(classifier, entity, origin, new_id)
     return switch_helps and "slash" or "lone_slash"
   elseif problem then
     return problem
-  elseif target.may_be_char and not origin.own_key and new_id:find("^[|?#]$") then
-    return "stored_differently"
+  elseif target.own_key and target.format.major == 9 and not origin.own_key and new_id:find("[|?#]") then
+    return "ef9_lookup"
   elseif classifier.is_partitioned_on_id or entity.is_partitioned_on_id then
     return "partition"
   end
@@ -51,7 +57,7 @@ end
 ---@param new_id string
 ---@return string? reason
 function obstacles.find(classifier, entity, origin, doc, after, id, new_id)
-  local problem = origin.own_key ~= entity.to.own_key and obstacles.of_layouts(origin, entity.to)
+  local problem = origin.own_key ~= entity.to.own_key and obstacles.of_layouts(origin, entity.to, doc)
   if problem then
     return problem
   elseif new_id ~= id then

@@ -51,32 +51,49 @@ local function is_misread(entity, layout, doc)
     return key.is_partition_key == true and not entity.discriminator and value:sub(1, 1) == '"'
   end
   -- Reading the key from the id matches any id, so it must not excuse a document whose key the rule misnames.
-  if layout.id_may_mislead then
+  if layout.id_may_mislead or json.raw(doc, layout.field) and json.raw(doc, "Discriminator") then
     return looks_generated(entity, json.get(doc, "id"))
   end
   return not json.raw(doc, layout.field)
 end
 
----Whether an id is, by all signs, an escaped join of the document's own properties, and not the lone key that the rule
----takes it for because it names a property that is not there.
----@param layout cosmid.Layout
+---Whether some value of a document, at any depth, is a whole part of an escaped id.
 ---@param doc cosmid.Document
+---@param parts string the id between two pipes
+---@param skipped? string a member's name
 ---@return boolean
-local function hides_generated_id(layout, doc)
-  local id = reshape.absent_key(layout, doc) and json.get(doc, "id")
-  if not (id and id:find("|", 1, true) and ids.has_escape_sequence(id)) then
-    return false
-  end
+local function spells_a_part(doc, parts, skipped)
   for i = 1, json.count(doc) do
     local value = json.get(doc, i)
-    if type(value) == "string" and value:find("[/\\?#]") then
-      local part = formats.join(formats.by_name.ef9, { value })
-      if ("|" .. id .. "|"):find("|" .. part .. "|", 1, true) then
+    if json.kind(value) == "object" then
+      if spells_a_part(value, parts) then
+        return true
+      end
+    elseif json.name(doc, i) ~= skipped and value ~= "" and (type(value) == "string" or type(value) == "number") then
+      local part = formats.join(formats.by_name.ef9, { tostring(value) })
+      if parts:find("|" .. part .. "|", 1, true) then
         return true
       end
     end
   end
   return false
+end
+
+---Whether an id was, by all signs, generated from the document's own properties, and is not the lone key that the rule
+---takes it for because it names a property that is not there.
+---@param entity cosmid.Entity
+---@param doc cosmid.Document
+---@return boolean
+local function hides_generated_id(entity, doc)
+  local id = reshape.absent_key(entity.to, doc) and json.get(doc, "id")
+  if not (id and ids.has_escape_sequence(id)) then
+    return false
+  end
+  local may_be_escaped = id:find("|", 1, true) ~= nil
+  for _, layout in ipairs(entity.from) do
+    may_be_escaped = may_be_escaped or layout.format.lone_escape == "all"
+  end
+  return may_be_escaped and spells_a_part(doc, "|" .. id .. "|", "id")
 end
 
 ---The layout that gives the stored id: the target's, or else an old one.
@@ -87,7 +104,7 @@ end
 function origins.find(entity, doc, given)
   local target, from, crosses_9 = entity.to, entity.from, entity.crosses_9
   ---@cast target cosmid.Layout
-  if target.own_key and hides_generated_id(target, doc) then
+  if target.own_key and hides_generated_id(entity, doc) then
     return nil
   elseif target.recipe:matches(doc, given) then
     local has_old_field = entity.renames and reshape.old_field(entity, doc)
@@ -169,7 +186,7 @@ end
 ---@param given? table<integer, string>
 ---@return cosmid.Finding
 function origins.explain(entity, doc, given)
-  if hides_generated_id(entity.to, doc) then
+  if hides_generated_id(entity, doc) then
     return { reason = "key_missing", detail = describe_missing(entity.to.own_key, doc) }
   end
   local layout = likeliest(entity, doc)

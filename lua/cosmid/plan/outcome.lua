@@ -86,6 +86,21 @@ local function build_id(entity, origin, doc, given, after)
   return id
 end
 
+---Whether a transform has given a document another type, under which its new id would be wrong.
+---@param classifier cosmid.Classifier
+---@param entity cosmid.Entity
+---@param moved cosmid.Document with its new id
+---@return boolean
+local function is_misplaced(classifier, entity, moved)
+  local owner = classifier.claims:owner(moved)
+  if owner == entity then
+    return false
+  elseif owner and owner.to and not owner.to.recipe:matches(moved, origins.given(owner, moved)) then
+    return true
+  end
+  return entity.to.has_type
+end
+
 ---The finding for a document that gets a new id, new content or both.
 ---@param classifier cosmid.Classifier
 ---@param entity cosmid.Entity
@@ -140,14 +155,15 @@ local function with_edits(classifier, entity, origin, doc, id, given)
 
   local detail = after ~= doc and compare.describe(compare.bodies(json.text(doc), json.text(after))) or ""
   if new_id == id and detail == "" then
-    local obstacle = obstacles.of_layouts(origin, target)
+    local obstacle = obstacles.of_layouts(origin, target, doc)
     return obstacle and { reason = obstacle } or outcome.unchanged(entity, doc, id, given)
-  elseif transformed and target.has_type and not entity.id and classifier.claims:owner(after) ~= entity then
-    return { reason = "retyped" }
   end
 
   if after ~= doc or entity.transform or entity.id then
     after = reshape.with(after, "id", new_id == id and json.raw(doc, "id") or json.quote(new_id))
+  end
+  if transformed and not entity.id and is_misplaced(classifier, entity, after) then
+    return { reason = "retyped" }
   end
   local finding = changed(classifier, entity, origin, doc, after, id, new_id)
   if after ~= doc then

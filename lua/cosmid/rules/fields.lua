@@ -71,8 +71,27 @@ local ENTITY = {
   examples = schema.list_of(check_example),
 }
 
+---No value is both a key's part and the object around another.
+local function check_nesting(place, entity)
+  local paths = {}
+  for _, list in ipairs({ entity.key or {}, entity.partition_key or {} }) do
+    for _, part in ipairs(list) do
+      part = type(part) == "table" and part or { part }
+      paths[#paths + 1] = type(part[1]) == "string" and table.concat(part, "\0") or nil
+    end
+  end
+  for _, outer in ipairs(paths) do
+    for _, inner in ipairs(paths) do
+      if inner:sub(1, #outer + 1) == outer .. "\0" then
+        schema.refuse(place, "key: %s is inside another part", (inner:gsub("\0", ".")))
+      end
+    end
+  end
+end
+
 local function check_entity(place, entity)
   schema.record(place, entity, ENTITY, { "container" })
+  check_nesting(place, entity)
   if entity.policy == "ignore" then
     if entity.transform or entity.id or entity.resolve then
       schema.refuse(place, 'policy "ignore" leaves documents alone, so it cannot have transform, id or resolve')
