@@ -125,6 +125,8 @@ end
 function cosmid.each(items, limit, work)
   if document.type(items) ~= "table" and type(items) ~= "function" or type(work) ~= "function" then
     schema.refuse("each", "expected a list or an iterator, a limit and a function")
+  elseif type(items) ~= "function" and not document.is_array(items) and document.next(items) then
+    schema.refuse("each", "expected a list, and this table has named members")
   elseif math.type(limit) ~= "integer" or limit < 1 then
     schema.refuse("each", "the limit must be an integer of 1 or more")
   end

@@ -163,6 +163,13 @@ describe("a script's query", function()
     assert.equal("820\t79\n820\t820\n105\n[40]\n5\t6\n", run(w, 0, source).out)
   end)
 
+  it("refuses options in the place of parameters, and each refuses a table that is no list", function()
+    local w <close> = world.live({ line("a") })
+    refuses(w, 'orders:query("SELECT * FROM c", { partition_key = "t1" })', "no parameter @partition_key")
+    refuses(w, "cosmid.each({ a = 1 }, 2, print)", "named members")
+    assert.matches("^failed: query", run(w, 0, 'print("failed: " .. select(2, pcall(orders.query, orders, 1)))').out)
+  end)
+
   it("yields false, null and exact fractions", function()
     local w <close> = world.live({
       line("a", { extra = '"V":false' }),

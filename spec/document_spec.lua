@@ -173,6 +173,36 @@ describe("a document", function()
   end)
 end)
 
+describe("decimals that round to one float", function()
+  local A, B = "1234567890123456.78", "1234567890123456.79"
+
+  it("stay apart when they are copied or shifted", function()
+    local text = ('{"a":%s,"b":%s,"l":[{"s":%s},{"s":%s}]}'):format(A, B, A, B)
+    local result = edited(text, function(doc)
+      doc.a, doc.b = doc.b, doc.a
+      table.remove(doc.l, 1)
+    end)
+    assert.equal(('{"a":%s,"b":%s,"l":[{"s":%s}]}'):format(B, A, B), result)
+  end)
+
+  it("each equal what the service rounds them to", function()
+    assert.is_true(compare.same_text(A, "1234567890123456.8"))
+    assert.is_true(compare.same_text(A, A .. "00"))
+    assert.equal("float", math.type(document.parse("[0.30000000000000004]")[1]))
+  end)
+end)
+
+describe("null", function()
+  it("is named when it is used as another value", function()
+    refuses("use a null value", '{"a":null}', function(doc)
+      return doc.a and doc.a.b
+    end)
+    refuses("use a null value", '{"a":null}', function(doc)
+      return "a" .. doc.a
+    end)
+  end)
+end)
+
 describe("comparing JSON", function()
   it("ignores spelling and order of names, and nothing else", function()
     for _, pair in ipairs({ { "1.0", "1" }, { '"\\/"', '"/"' }, { '{"a":1,"b":[ ]}', '{"b":[],"\\u0061":1e0}' } }) do
@@ -187,6 +217,7 @@ describe("comparing JSON", function()
       { "9007199254740993", "9007199254740992" },
       { "9007199254740993", "9007199254740992.0" },
       { "18446744073709551615", "18446744073709551614" },
+      { "1234567890123456.78", "1234567890123456.79" },
     }) do
       assert.is_false(compare.same_text(pair[1], pair[2]), pair[1])
       assert.is_false(compare.same_text(pair[2], pair[1]), pair[2])

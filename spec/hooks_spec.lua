@@ -41,6 +41,14 @@ local function refused(fields, ...)
 end
 
 describe("a key function", function()
+  it("can give a fraction, or an integer beyond 64 bits", function()
+    for number, kind in pairs({ ["1.5"] = "Decimal", ["18446744073709551615"] = "UInt64" }) do
+      local key = ('key = { "TenantId", "Sku", { function(doc) return doc.N end, type = %q } },'):format(kind)
+      local w <close> = with(key, { line("a#", { id = "a^23|" .. number, extra = '"N":' .. number }) })
+      assert.equal("a#|" .. number, audit(w, 2)[1].new_id)
+    end
+  end)
+
   it("gives a part that is not a property", function()
     local key = 'key = { "TenantId", function(doc) return doc.Ticks end, function(doc) return doc.Sku:upper() end }'
     local extra = '"Ticks":639254199090000001'

@@ -77,7 +77,26 @@ describe("a forgotten entity", function()
   end)
 end)
 
+describe("a source that is given twice", function()
+  it("is refused, since one would go unread", function()
+    local w <close> = world.new()
+    local old, new = w:write("old.jsonl", line("a#")), w:write("new.jsonl", line("plain"))
+    assert.matches("%-%-file.* at most 1", w:expect(1, "audit", "rules.lua", "--file", old, "--file", new).err)
+  end)
+end)
+
 describe("apply --out", function()
+  it("writes through a link, and refuses names that would not keep the result", function()
+    local w <close> = world.new()
+    plan(w, 0, export(w, line("a#")))
+    for _, name in ipairs({ "", "-", "plan.run-wal" }) do
+      assert.matches("^cosmid: %-%-out ", w:expect(1, "apply", "plan.run", "--out=" .. name).err)
+    end
+    assert(uv.fs_symlink(w:write("target.jsonl", "stale"), w:path("link")))
+    w:expect(0, "apply", "plan.run", "--out", "link")
+    assert.matches('"o%-1|a#"', w:read("target.jsonl"))
+  end)
+
   it("knows its input in shared memory, and from standard input", function()
     local w <close> = world.new()
     local shared = assert(uv.fs_mkdtemp("/dev/shm/cosmid-spec-XXXXXX"))

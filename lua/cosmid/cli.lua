@@ -36,6 +36,15 @@ local function utf8_text(text)
   return nil, "an argument is not valid UTF-8"
 end
 
+---An option that says what to work on. Given twice, argparse would drop the first, and a verdict would leave it out.
+---@param command table
+---@param name string
+---@param help string
+---@return table option
+local function single_option(command, name, help)
+  return command:option(name, help):overwrite(false)
+end
+
 ---@param command table
 local function add_format(command)
   command
@@ -53,7 +62,7 @@ end
 ---@param command table
 local function add_access(command)
   command:flag("--verbose", "Log each request to standard error, without headers or documents.")
-  command:option("--endpoint", "The account's address, to sign in with Entra ID."):argname("URL")
+  single_option(command, "--endpoint", "The account's address, to sign in with Entra ID."):argname("URL")
   command:option("--auth", "How to get an Entra ID token."):choices({ "cli", "secret", "workload", "managed-identity" })
   command:option("--ca-file", "Trust this certificate, as for an emulator."):argname("FILE")
   local budget = "Request units a second for each container. The default is half of its throughput."
@@ -68,16 +77,15 @@ end
 ---@param command table
 local function add_source(command)
   local live = "A live database. The account comes from COSMOS_CONNECTION_STRING, or from --endpoint."
-  command:option("--database", live):argname("NAME"):convert(utf8_text)
-  command:option("--file", "An export, or - for standard input."):argname("EXPORT"):convert(utf8_text)
-  command:option("--container", "Only this container and its entities."):argname("NAME"):convert(utf8_text)
+  single_option(command, "--database", live):argname("NAME"):convert(utf8_text)
+  single_option(command, "--file", "An export, or - for standard input."):argname("EXPORT"):convert(utf8_text)
+  single_option(command, "--container", "Only this container and its entities."):argname("NAME"):convert(utf8_text)
 end
 
 ---@param command table
 local function add_selection(command)
   command:option("--only", "Only this tenant. May be repeated."):argname("NAME"):count("*")
-  command
-    :option("--partition", "Only this value of the partition key's first level.")
+  single_option(command, "--partition", "Only this value of the partition key's first level.")
     :argname("VALUE")
     :convert(utf8_text)
 end
@@ -86,7 +94,7 @@ end
 local function add_planning(command)
   command:argument("rules", "The rule file."):argname("RULES"):convert(utf8_text)
   add_source(command)
-  command:option("--tenants", "A Lua list of databases or exports."):argname("FILE"):convert(utf8_text)
+  single_option(command, "--tenants", "A Lua list of databases or exports."):argname("FILE"):convert(utf8_text)
   add_params(command)
   add_selection(command)
   command:flag("--full", "Read every document of the rules' containers, even where the server could filter.")
@@ -114,7 +122,9 @@ cli.COMMANDS = {
     "plan",
     "Audit, and save the result as a run file for review.",
     function(command)
-      command:option("--run", "The run file to create, or an unfinished one to go on with."):argname("FILE"):count(1)
+      single_option(command, "--run", "The run file to create, or an unfinished one to go on with.")
+        :argname("FILE")
+        :count(1)
       add_planning(command)
     end,
   },
@@ -123,8 +133,12 @@ cli.COMMANDS = {
     "Carry a plan out. Run it again to resume.",
     function(command)
       command:flag("--partial", "Move what can be moved, even while some documents need a decision.")
-      command:option("--out", "For a plan of an export: the file to write. For several, a folder."):argname("EXPORT")
-      command:option("--shard", "Move only share I of N of the logical partitions."):argname("I/N"):convert(shard)
+      single_option(command, "--out", "For a plan of an export: the file to write. For several, a folder."):argname(
+        "EXPORT"
+      )
+      single_option(command, "--shard", "Move only share I of N of the logical partitions.")
+        :argname("I/N")
+        :convert(shard)
       add_run(command, true)
     end,
   },
@@ -148,7 +162,7 @@ cli.COMMANDS = {
     "init",
     "Print a rule file, learnt from documents or from the EF model.",
     function(command)
-      command:option("--model", "The output of ModelDump.cs."):argname("DUMP.json")
+      single_option(command, "--model", "The output of ModelDump.cs."):argname("DUMP.json")
       add_source(command)
       add_access(command)
     end,

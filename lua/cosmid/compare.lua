@@ -24,10 +24,25 @@ local function members_of(view)
   return members, keys
 end
 
+local DOUBLE_DIGITS = 17
+
+---The significant digits of a number that has more than a double keeps, as a .NET decimal may.
+---@param value string JSON text
+---@return string?
+function compare.long_digits(value)
+  local mantissa = #value > DOUBLE_DIGITS and value:match("^%-?([%d.]+)")
+  local digits = mantissa and mantissa:gsub("%.", ""):match("[1-9].*[1-9]")
+  return digits and #digits > DOUBLE_DIGITS and digits or nil
+end
+
 ---@param old string
 ---@param new string
 ---@return boolean
 local function same_scalar(old, new)
+  local old_digits, new_digits = compare.long_digits(old), compare.long_digits(new)
+  if old_digits and new_digits and old_digits ~= new_digits then
+    return false -- had the service rounded one, it would be short
+  end
   local are_integers = old:find("^%-?%d+$") and new:find("^%-?%d+$")
   if are_integers and #old > 18 then
     return false -- as floats, two long integers could pass for one

@@ -217,7 +217,15 @@ function document.text(value)
 end
 
 json.metatable.__tostring = document.text
-debug.setmetatable(json.null, { __tostring = document.text })
+
+-- Lua's own message would call it a userdata value.
+local Null = { __tostring = document.text }
+for event in ("index newindex len concat add sub mul div idiv mod unm lt le"):gmatch("%S+") do
+  Null["__" .. event] = function()
+    error("attempt to use a null value. In Lua, null is true: test for it with == null", 2)
+  end
+end
+debug.setmetatable(json.null, Null)
 
 ---A deep copy in plain tables.
 ---@param value any

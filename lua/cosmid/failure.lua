@@ -12,6 +12,11 @@ function Failure.__tostring(self)
   return self.message
 end
 
+---@return string
+function Failure.__concat(a, b)
+  return tostring(a) .. tostring(b)
+end
+
 ---A message may quote what the user wrote, and that may be a connection string in the wrong place.
 ---@param format string
 ---@param ... any

@@ -96,7 +96,11 @@ function Container:query(sql, parameters, options)
   local request = { text = sql, parameters = {} }
   for name, value in pairs(parameters or {}) do
     schema.value("query: the name of a parameter", name, "string")
-    request.parameters[name:gsub("^@?", "@")] = value
+    local marked = name:gsub("^@?", "@")
+    if not (sql or ""):find(marked, 1, true) then -- such as a partition_key, which would then limit nothing
+      schema.refuse("query", "the SQL has no parameter %s. Options go in the third argument", marked)
+    end
+    request.parameters[marked] = value
   end
   if options.partition_key ~= nil then
     request.key, request.session_header = self:key_from(options.partition_key), self:session_header()

@@ -34,6 +34,8 @@ end
 local function output_path(run, tenant, out)
   if tenant.name ~= "" and tenant.name:find("[/%c]") then
     failure.raise("its name cannot be a file's")
+  elseif out == "" or out == "-" then
+    failure.raise("--out needs the name of a file, as the result is written whole or not at all")
   end
   local path = out
   if tenant.name ~= "" then
@@ -52,7 +54,9 @@ local function output_path(run, tenant, out)
       failure.raise("--out %s is the plan's own %s. Choose another name", path, what)
     end
   end
-  refuse_if_same(run.path, "run file")
+  for _, suffix in ipairs({ "", "-wal", "-shm" }) do
+    refuse_if_same(system.real_path(run.path) .. suffix, "run file")
+  end
   for _, other in ipairs(tenants.all(run)) do
     refuse_if_same(other.export, "input")
   end
@@ -63,7 +67,7 @@ local function output_path(run, tenant, out)
     refuse_if_same(rule_file, "rule file")
   end
   refuse_by_content(tenant, path)
-  return path
+  return failure.check(system.real_path(path)) -- a link stays one
 end
 
 ---Widens a document's place to take in the comma or line break that would be left over without it.

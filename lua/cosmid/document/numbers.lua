@@ -1,14 +1,15 @@
 -- Numbers between JSON text and Lua, with no digit lost on the way.
+local compare = require("cosmid.compare")
 local json = require("cosmid.native.json")
 
 local numbers = {}
 
 local MAX_SPELLINGS = 100000
 
----A number kept as text: an integer beyond 64 bits, or one that must be written just so. Arithmetic gives a plain one.
+---A number kept as text: one that Lua cannot hold, or that must be written just so. Arithmetic gives a plain one.
 ---@class cosmid.Exact
 ---@field text string
-local Exact = { __name = "number" }
+local Exact = { __name = "exact number" }
 
 ---@param operand any
 ---@return any
@@ -59,7 +60,7 @@ end
 ---@param spelling string
 ---@return number|cosmid.Exact
 function numbers.read(value, spelling)
-  if not spelling:find("[.eE]") then
+  if not spelling:find("[.eE]") or compare.long_digits(spelling) then
     return setmetatable({ text = spelling }, Exact)
   elseif spelling_count > MAX_SPELLINGS then
     numbers.forget_spellings()

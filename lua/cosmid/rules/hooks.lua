@@ -15,8 +15,8 @@ end
 ---@param text? string
 ---@return string?
 local function checked(text)
-  local _, problem = json.parse(text or "{}")
-  return problem and error("the result cannot be stored: " .. problem, 0) or text
+  local value, problem = json.parse(text or "{}")
+  return value == nil and error("the result cannot be stored: " .. problem, 0) or text
 end
 
 local finishers = {}
