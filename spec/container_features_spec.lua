@@ -122,6 +122,22 @@ describe("a document that expires", function()
     assert.same({ line("a#") }, w:documents())
   end)
 
+  it("keeps its deadline in revert though the default is now shorter than its age", function()
+    local w <close> = moves.planned({ OLD }, { container = container, rules = 'ttl = "preserve",' })
+    w:expect(0, "apply", "plan.run")
+    w.sim:default_ttl("shop", "Orders", DAY)
+    w:expect(0, "revert", "plan.run")
+    assert.same({ ["o-1|a^23"] = 10 }, lifetimes(w))
+  end)
+
+  it("keeps its deadline however long its write is throttled", function()
+    local w <close> = moves.planned({ OLD }, { container = container, rules = 'ttl = "preserve",' })
+    moves.fault(w, { nth = 1, status = 429, retry_after_ms = 2100 })
+    local started = os.time()
+    w:expect(0, "apply", "plan.run")
+    assert.is_true(cjson.decode(w:documents()[1]).ttl <= written + 10 * DAY - started - 2)
+  end)
+
   it("and its twin each get their own deadline back", function()
     local twin = moved("a#", { extra = '"_ts":' .. written + DAY })
     local rules = 'ttl = "preserve", resolve = function(_, twin) return twin end,'

@@ -113,6 +113,33 @@ describe("revert", function()
     assert.equal(expected, w:summary(2, "revert", "plan.run", "--partition", "t1").next)
   end)
 
+  it("keeps a fleet's options in the plan that it suggests", function()
+    local w <close> = world.live({ line("a#") })
+    w:write("t.lua", 'return { { name = "a", database = params.db } }')
+    local source = { "--tenants", "t.lua", "--container", "Orders", "--param", "db=shop" }
+    w:expect(0, { "plan", "rules.lua", "--run", "plan.run", table.unpack(source) })
+    w:expect(0, "apply", "plan.run")
+    w.sim:put("shop", "Orders", moved("new#"))
+    local expected = ("cosmid plan rules.lua %s --reverse --run back.run"):format(table.concat(source, " "))
+    assert.equal(expected, w:summary(2, "revert", "plan.run").next)
+  end)
+
+  it("lists the twin that apply met and merged, as the new app wrote it", function()
+    local w <close> = moves.planned({ line("a#") }, { rules = "resolve = function(_, twin) return twin end," })
+    w.sim:put("shop", "Orders", moved("a#"))
+    w:expect(0, "apply", "plan.run")
+    assert.same({ twin = 1 }, moves.reasons(w:summary(3, "revert", "plan.run")))
+    assert.same({ moved("a#"), line("a#") }, w:documents())
+  end)
+
+  it("needs a decision for an unclaimed raw id only if it is newer than the plan", function()
+    local cached = '{"id":"GET|page?x=%d","TenantId":"t1","_ts":%d}'
+    local w <close> = applied({ line("a#"), cached:format(1, os.time() - 3600) })
+    w:expect(0, "revert", "plan.run")
+    w.sim:put("shop", "Orders", cached:format(2, os.time()))
+    assert.equal(1, moves.reasons(w:summary(3, "revert", "plan.run")).unruled_raw)
+  end)
+
   it("takes the live tenants of a fleet back, and leaves its exports out", function()
     local w <close> = world.live({ line("a#") })
     w:write("in.jsonl", line("a#"))
@@ -154,6 +181,14 @@ describe("a hook that fails on an edit made since the plan", function()
       assert.same({ to("a#", GOOD), to("b#", GOOD) }, w:documents())
     end)
   end
+
+  it("is a finding of verify and of revert's audit", function()
+    local w <close> = applied({ line("a#", GOOD) }, { rules = "match = function(doc) return doc.Name:lower() end," })
+    w.sim:put("shop", "Orders", moved("new", BAD))
+    for _, command in ipairs({ "verify", "revert" }) do
+      assert.same({ hook_failed = 1 }, moves.reasons(w:summary(3, command, "plan.run")))
+    end
+  end)
 
   it("does not make a move whose reply was lost count as gone", function()
     local w <close> = moves.planned({ line("a#", GOOD) }, { rules = RULES })

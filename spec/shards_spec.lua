@@ -65,6 +65,16 @@ describe("shards", function()
     end)
   end
 
+  it("show a merge that another copy made", function()
+    local before = { moves.moved("a#", { extra = '"N":2' }), line("a#", { extra = '"N":1' }) }
+    local w <close> = moves.planned(before, { rules = "resolve = function(old) return old end," })
+    w:write("copy.run", w:read("plan.run"))
+    w:expect(0, "apply", "copy.run", "--shard", "1/1")
+    assert.same({ moved_elsewhere = 1 }, moves.reasons(w:summary(2, "revert", "plan.run")))
+    w:expect(0, "revert", "copy.run")
+    w:expect(0, "revert", "plan.run")
+  end)
+
   it("name a copy that has lost a body", function()
     local w <close> = planned_world()
     w:expect(0, { program = "sqlite3", "plan.run", "DELETE FROM bodies" })

@@ -83,8 +83,7 @@ define("conflict", true, {
     .. "duplicates.",
   cycle = "It is one of several documents that want each other's ids. Move one to a free id first.",
   changed = "Another writer changed it after the plan, and it no longer leads to the planned id. Plan again.",
-  hook_failed = "Another writer changed it after the plan, and a hook fails on it now. Mend the document, and run the "
-    .. "command again.",
+  hook_failed = "It was written after the plan, and a hook fails on it. Mend the document, and run the command again.",
   refused = "The service refused the write. Remove the cause, and run the command again.",
   old_id_taken = "It cannot move back, as its old id is taken. Delete one of the two, and revert again.",
   edited = "It cannot move back, as it was edited after a hook changed it. The run file has it as it was: merge the "

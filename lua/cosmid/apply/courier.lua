@@ -7,14 +7,14 @@ local charges = require("cosmid.cosmos.charges")
 local checkpoint = require("cosmid.apply.checkpoint")
 local directions = require("cosmid.apply.directions")
 local findings = require("cosmid.run.findings")
+local hooks = require("cosmid.rules.hooks")
 local ids = require("cosmid.ids")
 local json = require("cosmid.native.json")
 local moves = require("cosmid.run.moves")
-local operation = require("cosmid.cosmos.operation")
 local progress = require("cosmid.progress")
 local refusals = require("cosmid.apply.refusals")
-local reshape = require("cosmid.plan.reshape")
 local tasks = require("cosmid.tasks")
+local writes = require("cosmid.apply.writes")
 
 local courier = {}
 
@@ -63,59 +63,53 @@ function Courier:give_up(move, problem)
 end
 
 ---@private
----@param doc cosmid.Document
----@param id string
----@param expires_at? integer
----@return string
-function Courier:body_for(doc, id, expires_at)
-  if expires_at then
-    local left = expires_at - os.time() - self.container.account.clock_offset
-    doc = reshape.with(doc, "ttl", ("%d"):format(math.max(left, 1)))
-  end
-  return reshape.for_writing(doc, id)
-end
-
----The delete comes first, so that the create does not clash with it on a unique key.
----@private
----@param step cosmid.Step
----@param body string
----@return string first
----@return string? second the last of them writes the document
-function Courier:operations_for(step, body)
-  if step.from == step.to then
-    return operation.replace(step.to, step.etag, body)
-  elseif step.replaces then
-    return operation.delete(step.from, step.etag), operation.replace(step.to, step.replaces, body)
-  elseif step.restores then
-    local twin = self:body_for(step.restores, step.from, step.twin_expires_at)
-    return operation.replace(step.from, step.etag, twin), operation.create(body)
-  end
-  return operation.delete(step.from, step.etag), operation.create(body)
-end
-
----@private
 ---@param batch cosmid.Move[]
----@return cosmid.Outcome
----@return cosmid.Move[] owners of each operation
-function Courier:send(batch)
-  local key, operations, owners, bytes = batch[1].partition_key, {}, {}, 0
+---@return string[] operations
+---@return cosmid.Move[] owners of each
+function Courier:operations_of(batch)
+  local operations, owners = {}, {}
   for _, move in ipairs(batch) do
-    local step = self:step_of(move)
-    local body = self:body_for(step.body, step.to, step.expires_at)
-    assert(step.etag, "a write without an etag")
-    move.was_sent, bytes = true, bytes + #body
-    if step.source and ids.is_stranded(step.from) then -- it travels alone
-      local outcome = self.container:replace_by_rid(key, step.source, step.etag, body)
-      outcome.culprit = refusals.is_race(outcome.status) and 1 or nil
-      return outcome, batch
-    end
-    local first, second = self:operations_for(step, body)
+    local first, second = writes.operations(self:step_of(move), self.container.account)
     operations[#operations + 1], owners[#owners + 1] = first, move
     if second then
       operations[#operations + 1], owners[#owners + 1] = second, move
     end
   end
-  return self.container:batch(key, operations, charges.moves(#batch, bytes)), owners
+  return operations, owners
+end
+
+---A stranded document travels alone.
+---@private
+---@param move cosmid.Move
+---@return cosmid.Outcome
+function Courier:send_stranded(move)
+  local step = self:step_of(move)
+  local outcome = self.container:replace_by_rid(move.partition_key, step.source, assert(step.etag), function()
+    return writes.body(step.body, step.to, step.expires_at, self.container.account)
+  end)
+  outcome.culprit = refusals.is_race(outcome.status) and 1 or nil
+  return outcome
+end
+
+---Bodies are made at the last moment: a ttl counts from the write, and the pacer may hold a batch for minutes.
+---@private
+---@param batch cosmid.Move[]
+---@return cosmid.Outcome
+---@return cosmid.Move[] owners of each operation
+function Courier:send(batch)
+  local bytes, owners = 0, {}
+  for _, move in ipairs(batch) do
+    move.was_sent, bytes = true, bytes + move.size
+  end
+  if not self.direction.is_backward and ids.is_stranded(batch[1].id) then
+    return self:send_stranded(batch[1]), batch
+  end
+  local outcome = self.container:batch(batch[1].partition_key, function()
+    local operations
+    operations, owners = self:operations_of(batch)
+    return operations
+  end, charges.moves(#batch, bytes))
+  return outcome, owners
 end
 
 ---@private
@@ -149,7 +143,7 @@ end
 ---@param target cosmid.Document
 ---@return boolean
 function Courier:has_arrived(move, source, target)
-  local has_arrived, problem = directions.with_hooks(self.direction.has_arrived, self.classifier, move, target)
+  local has_arrived, problem = hooks.attempt(self.direction.has_arrived, self.classifier, move, target)
   return has_arrived or problem ~= nil and not source
 end
 
@@ -243,8 +237,7 @@ function Courier:reconsider(batch, after)
   for _, move in ipairs(open) do
     local step, bodies, etag = self:step_of(move), move.bodies, move.etag
     local holder = step.from ~= step.to and found[step.to] or nil
-    local problem, fault =
-      directions.with_hooks(self.direction.refresh, self.classifier, move, found[step.from], holder)
+    local problem, fault = hooks.attempt(self.direction.refresh, self.classifier, move, found[step.from], holder)
     problem = problem or fault
     if problem then
       self:give_up(move, problem)

@@ -1,6 +1,6 @@
 -- The two ways that a move can go. The mover is the same for both; this is all that differs.
 local compare = require("cosmid.compare")
-local failure = require("cosmid.failure")
+local hooks = require("cosmid.rules.hooks")
 local json = require("cosmid.native.json")
 local reasons = require("cosmid.reasons")
 local reshape = require("cosmid.plan.reshape")
@@ -69,20 +69,6 @@ local function classify_again(classifier, move, doc)
   end
   local advice = reason.needs_decision and ": " .. reason.text or ""
   return nil, { reason = "changed", detail = "it is now " .. reason.status .. advice }
-end
-
----A hook that passed the plan can fail on what was written since. That must hold back no other document.
----@generic T
----@param work fun(...): T
----@param ... any
----@return T? result
----@return cosmid.Finding? problem
-function directions.with_hooks(work, ...)
-  local result
-  local message = failure.attempt(function(...)
-    result = work(...)
-  end, ...)
-  return result, message and { reason = "hook_failed", detail = message }
 end
 
 local forward = {
@@ -159,7 +145,7 @@ function backward.step(classifier, move, bodies)
     body = json.parse(bodies.old),
     restores = bodies.twin and json.parse(bodies.twin),
   }
-  if bodies.expires_at then -- each gets its own deadline back, which a hook may have changed
+  if bodies.expires_at then -- each gets its own deadline back. After a hook's ttl, that may have passed
     step.expires_at = classifier:deadline(step.body)
     step.twin_expires_at = step.restores and classifier:deadline(step.restores)
   end
@@ -197,7 +183,7 @@ end
 ---@param holder cosmid.Document
 ---@return cosmid.Finding problem
 function directions.old_id_taken(classifier, move, holder)
-  local is_twin = directions.with_hooks(backward.has_arrived, classifier, move, holder)
+  local is_twin = hooks.attempt(backward.has_arrived, classifier, move, holder)
   return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
 end
 

@@ -49,10 +49,8 @@ return function(run, tenant, scopes, direction, options)
   for i, scope in ipairs(scopes) do
     local container = db:container(scope.container, scope.session)
     target.check_container(scope, container)
-    if not direction.is_backward then -- revert works its deadlines out afresh
-      target.check_expiry(scope, container)
-    end
-    local classifier = classify.new(rules, model.entities_in(rules, container.name), container)
+    local facts = target.facts(scope, container, direction)
+    local classifier = classify.new(rules, model.entities_in(rules, container.name), facts)
     routes[i] =
       { run = run, scope = scope, container = container, classifier = classifier, includes = partition_filter(options) }
   end

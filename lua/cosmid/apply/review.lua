@@ -15,6 +15,8 @@ local tenants = require("cosmid.run.tenants")
 
 local review = {}
 
+local CLOCK_SLACK = 60 -- seconds
+
 ---@class cosmid.Checked
 ---@field as_planned integer moved documents that have the planned content
 ---@field written_since integer
@@ -25,6 +27,7 @@ local review = {}
 ---@field scopes table<string, cosmid.Scope> the run's, by container
 ---@field watched table<cosmid.Scope, cosmid.Scan>
 ---@field is_share boolean
+---@field clock_offset integer seconds that the server is ahead
 ---@field read integer documents
 ---@field checked? cosmid.Checked none after a revert
 local Review = {}
@@ -32,6 +35,7 @@ Review.__index = Review
 
 ---@param container cosmid.Container
 function Review:adopt(container)
+  self.clock_offset = container.account.clock_offset
   local scope = self.scopes[container.name]
   if scope and scope.scan ~= "foreign" then
     target.check_account(self.tenant, container.account)
@@ -83,8 +87,11 @@ function Review:is_moved_elsewhere(move, doc)
     return false
   end
   local bodies = findings.bodies(self.run, move.document)
-  return (self.is_share or bodies.is_transformed == true)
-    and directions.holds(doc, bodies.new or bodies.old, bodies.expires_at)
+  local is_the_twin = bodies.twin and not compare.bodies(bodies.twin, json.text(doc), "ttl")[1]
+  if is_the_twin or not (self.is_share or bodies.is_transformed) then
+    return false
+  end
+  return directions.holds(doc, bodies.new or bodies.old, bodies.expires_at)
 end
 
 ---After revert: a document that could not go back is a conflict, and one that is as it was before is no news.
@@ -98,31 +105,41 @@ function Review:check_reverted(scope, doc, id, key)
   local arrived = places.find(self.run, scope, "new", id, key)
   if arrived and arrived.state == "moved" then
     return arrived.problem and { reason = arrived.problem, detail = arrived.problem_detail }
-  elseif arrived and arrived.reason == "merge" and is_at_old_id(arrived) then -- the twin that the plan found
-    return { reason = "ok" }
   elseif self:is_moved_elsewhere(arrived, doc) then
     return { reason = "moved_elsewhere" }
+  elseif arrived and arrived.reason == "merge" and is_at_old_id(arrived) then -- the twin that the plan found
+    return { reason = "ok" }
   elseif is_at_old_id(places.find(self.run, scope, "old", id, key)) then
     return { reason = "ok" }
   end
   return nil
 end
 
+---@private
+---@param doc cosmid.Document
+---@return boolean
+function Review:is_older_than_plan(doc)
+  local written = json.get(doc, "_ts")
+  return type(written) == "number" and written < self.run:get("planned_at") + self.clock_offset - CLOCK_SLACK
+end
+
 ---@param scan cosmid.Scan
----@return (fun(doc: cosmid.Document, key?: string): cosmid.Finding?)?
+---@return cosmid.Watch?
 function Review:watch(scan)
   local scope = self.scopes[scan.scope.container or ""]
   if not scope then
     return nil
   end
   self.watched[scope] = scan
-  return function(doc, key)
+  return function(doc, key, finding)
     self.read = self.read + 1
     local id = json.get(doc, "id")
     if type(id) ~= "string" then
       return nil
     elseif self.checked then
       return self:check_moved(scope, doc, id, key)
+    elseif finding and finding.reason == "unruled_raw" and self:is_older_than_plan(doc) then
+      return { reason = "unruled" } -- the old app lived with it
     end
     return self:check_reverted(scope, doc, id, key)
   end

@@ -26,14 +26,27 @@ function target.check_container(scope, container)
   end
 end
 
----Which documents are blocked for their expiry, and the deadlines to keep, rest on the default that the plan saw.
+---@param default_ttl? integer
+---@return number
+local function length_of(default_ttl)
+  return default_ttl and default_ttl > 0 and default_ttl or math.huge
+end
+
+---What to judge a container's documents by. A plan's deadlines rest on the default time to live that it saw, so apply
+---refuses another. Revert must work regardless, and takes the longer, so that it never ends a life early.
 ---@param scope cosmid.Scope
 ---@param container cosmid.Container
-function target.check_expiry(scope, container)
-  if container.default_ttl ~= scope.default_ttl then
+---@param direction cosmid.Direction
+---@return cosmid.Facts
+function target.facts(scope, container, direction)
+  local planned, now = scope.default_ttl, container.default_ttl
+  if planned ~= now and not direction.is_backward then
     local message = "the default time to live of container %s has changed from %s to %s since the plan. Plan again"
-    failure.raise(message, container.name, scope.default_ttl or "off", container.default_ttl or "off")
+    failure.raise(message, container.name, planned or "off", now or "off")
+  elseif planned and length_of(planned) > length_of(now) then
+    return setmetatable({ default_ttl = planned }, { __index = container })
   end
+  return container
 end
 
 return target

@@ -1,5 +1,6 @@
 local applier = require("cosmid.apply.applier")
 local directions = require("cosmid.apply.directions")
+local document = require("cosmid.document")
 local failure = require("cosmid.failure")
 local fleet = require("cosmid.fleet")
 local output = require("cosmid.report.output")
@@ -36,17 +37,9 @@ end
 ---@param given cosmid.Options
 ---@return string
 local function plan_back(run, given)
-  local options = { reverse = run:get("reverse") ~= 1, param = {}, only = given.only }
+  local options = document.to_table(document.parse(run:get("source")))
+  options.reverse, options.only = run:get("reverse") ~= 1, given.only
   options.partition = given.partition or run:get("partition")
-  local entry = tenants.all(run)[1].entry
-  if entry.name ~= "" then
-    options.tenants = run:get("tenants")
-  else
-    setmetatable(options, { __index = entry })
-    for i, name in ipairs(text.sorted_keys(entry.params)) do
-      options.param[i] = ("%s=%s"):format(name, entry.params[name])
-    end
-  end
   return words.command("plan", run:get("rules")) .. words.source(options) .. " --run back.run"
 end
 

@@ -22,7 +22,7 @@ local TIMEOUT_SECONDS = 65 -- as the .NET SDK has it
 ---@field link string the resource link, for the signature
 ---@field path string for the URL
 ---@field headers? string[]
----@field body? string
+---@field body? string|fun(): string a function is called each time that the request is about to go
 ---@field is_write? boolean then it is not repeated after an uncertain outcome
 ---@field pacer? cosmid.Pacer
 ---@field estimate? number request units
@@ -85,11 +85,15 @@ function Account:send(request, to)
   if self.is_multi_write then
     headers[#headers + 1] = "x-ms-cosmos-allow-tentative-writes: true"
   end
+  local body = request.body
+  if type(body) == "function" then
+    body = body()
+  end
   local reply = tasks.request({
     method = request.method,
     url = to.url .. request.path,
     headers = headers,
-    body = request.body,
+    body = body,
     ca_file = self.options.ca_file,
     bypass_proxy = to.is_loopback,
     timeout_ms = math.ceil((self.options.timeout or TIMEOUT_SECONDS) * 1000),

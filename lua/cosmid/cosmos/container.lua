@@ -84,11 +84,17 @@ end
 
 ---Sends one atomic batch.
 ---@param key string
----@param operations string[]
+---@param operations string[]|fun(): string[] a function gives them when the pacer lets the batch go
 ---@param estimate? number request units
 ---@param only_reads? boolean then the documents come back, and it is repeated like any read
 ---@return cosmid.Outcome
 function Container:batch(key, operations, estimate, only_reads)
+  local count = 0
+  local function body()
+    local texts = type(operations) == "function" and operations() or operations --[[@as string[] ]]
+    count = #texts
+    return "[" .. table.concat(texts, ",") .. "]"
+  end
   local reply = self:request({
     method = "POST",
     headers = {
@@ -98,11 +104,11 @@ function Container:batch(key, operations, estimate, only_reads)
       "x-ms-cosmos-batch-atomic: true",
       not only_reads and "prefer: return=minimal" or nil,
     },
-    body = "[" .. table.concat(operations, ",") .. "]",
+    body = body,
     is_write = not only_reads,
     estimate = estimate or #operations,
   })
-  return operation.judge(reply, #operations)
+  return operation.judge(reply, count)
 end
 
 ---Sends a request to a document by its `_rid`, which works whatever its id holds.
@@ -110,7 +116,7 @@ end
 ---@param key string
 ---@param doc cosmid.Document as the service gave it
 ---@param headers string[]
----@param body? string
+---@param body? fun(): string
 ---@return cosmid.Reply
 function Container:request_by_rid(method, key, doc, headers, body)
   local path, rid = json.get(doc, "_self"), json.get(doc, "_rid")
@@ -124,7 +130,7 @@ function Container:request_by_rid(method, key, doc, headers, body)
     headers = { partition.header(key), table.unpack(headers) },
     body = body,
     is_write = method ~= "GET",
-    estimate = body and charges.moves(1, #body),
+    estimate = body and charges.moves(1, json.size(doc)),
   })
 end
 
@@ -132,7 +138,7 @@ end
 ---@param key string
 ---@param doc cosmid.Document
 ---@param etag string
----@param body string
+---@param body fun(): string
 ---@return cosmid.Outcome
 function Container:replace_by_rid(key, doc, etag, body)
   local headers = { "if-match: " .. etag, "content-type: application/json", "prefer: return=minimal" }

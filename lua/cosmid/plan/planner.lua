@@ -15,7 +15,6 @@ local planner = {}
 local COMMIT_SECONDS = 1
 
 ---Sees each document of a scan. A finding that it returns takes the place of the document's own.
----@alias cosmid.Watch fun(doc: cosmid.Document, key?: string): cosmid.Finding?
 
 ---Compares what is read with an earlier run.
 ---@class cosmid.Watcher
@@ -58,7 +57,7 @@ end
 ---@param brief cosmid.Brief
 ---@param models table<string, cosmid.Model>
 local function register(run, brief, models)
-  for _, name in ipairs({ "rules", "tenants", "partition", "reverse" }) do
+  for _, name in ipairs({ "rules", "partition", "reverse" }) do
     run:set(name, brief.options[name])
   end
   for _, entry in ipairs(brief.entries) do
@@ -162,6 +161,19 @@ local function identity_of(brief)
   return files.digest(document.text({ brief.entries, digests, options.partition or false, options.reverse or false }))
 end
 
+local SOURCE_OPTIONS = { "database", "tenants", "container", "endpoint", "auth", "ca_file", "param" }
+
+---The options that say where the documents are, for a later command to suggest a plan of the same ones.
+---@param options cosmid.Options
+---@return string JSON
+local function source_of(options)
+  local source = {}
+  for _, name in ipairs(SOURCE_OPTIONS) do
+    source[name] = options[name]
+  end
+  return document.text(source)
+end
+
 ---Plans into a file, or finishes the plan that it holds.
 ---@param brief cosmid.Brief
 ---@param path string
@@ -174,6 +186,8 @@ function planner.plan(brief, path)
     if is_new then
       run:set("id", files.unique_name())
       run:set("identity", identity)
+      run:set("planned_at", os.time())
+      run:set("source", source_of(brief.options))
       register(run, brief, models)
       tenants.save_rules(run, brief.sources)
       run:commit()

@@ -3,6 +3,7 @@ local classify = require("cosmid.plan.classify")
 local codec = require("cosmid.native.codec")
 local conflicts = require("cosmid.plan.conflicts")
 local findings = require("cosmid.run.findings")
+local hooks = require("cosmid.rules.hooks")
 local json = require("cosmid.native.json")
 local partition = require("cosmid.partition")
 local set = require("cosmid.native.set")
@@ -11,6 +12,9 @@ local tenants = require("cosmid.run.tenants")
 local scan = {}
 
 ---@alias cosmid.Visitor fun(doc: cosmid.Document, position: integer)
+
+---Gives a finding to take the place of the rules' own, or nothing.
+---@alias cosmid.Watch fun(doc: cosmid.Document, key?: string, finding?: cosmid.Finding): cosmid.Finding?
 
 ---What a scan needs of its source besides the documents.
 ---@class cosmid.Source
@@ -30,7 +34,7 @@ local scan = {}
 ---@field package keeps_bodies boolean
 ---@field package job cosmid.Job
 ---@field package passed table<cosmid.Entity, integer>
----@field package watch? fun(doc: cosmid.Document, key?: string): cosmid.Finding?
+---@field package watch? cosmid.Watch
 local Scan = {}
 Scan.__index = Scan
 
@@ -100,6 +104,13 @@ function Scan:record(doc, position, entity, key, finding)
   end
 end
 
+---@param classifier cosmid.Classifier
+---@param doc cosmid.Document
+---@return { [1]: cosmid.Entity?, [2]: cosmid.Finding? }
+local function classify_both(classifier, doc)
+  return { classifier:classify(doc) }
+end
+
 ---@param doc cosmid.Document
 ---@param position integer
 function Scan:visit(doc, position)
@@ -110,9 +121,15 @@ function Scan:visit(doc, position)
       return
     end
   end
-  local entity, finding = classifier:classify(doc)
+  local entity, finding
+  if self.watch then -- the rules are a run's, and can no longer be mended
+    local result, problem = hooks.attempt(classify_both, classifier, doc)
+    entity, finding = result and result[1], result and result[2] or problem
+  else
+    entity, finding = classifier:classify(doc)
+  end
   local key = (finding or self.watch) and classifier:partition_key(doc, entity) or nil
-  finding = self.watch and self.watch(doc, key) or finding
+  finding = self.watch and self.watch(doc, key, finding) or finding
   if finding then
     self:record(doc, position, entity, key, finding)
   elseif entity then

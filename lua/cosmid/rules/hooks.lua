@@ -1,5 +1,6 @@
 -- What each kind of hook may return, and how that becomes a value for cosmid.
 local document = require("cosmid.document")
+local failure = require("cosmid.failure")
 local json = require("cosmid.native.json")
 local sandbox = require("cosmid.rules.sandbox")
 
@@ -67,6 +68,20 @@ end
 ---@return function?
 function hooks.wrap(kind, entity, hook)
   return hook and sandbox.wrap(entity .. "." .. kind, hook, finishers[kind])
+end
+
+---A hook that passed the plan can fail on what was written since. That must hold back no other document.
+---@generic T
+---@param work fun(...): T
+---@param ... any
+---@return T? result
+---@return cosmid.Finding? problem
+function hooks.attempt(work, ...)
+  local result
+  local message = failure.attempt(function(...)
+    result = work(...)
+  end, ...)
+  return result, message and { reason = "hook_failed", detail = message }
 end
 
 return hooks
