@@ -132,7 +132,7 @@ describe("a document that expires", function()
 
   it("keeps its deadline however long its write is throttled", function()
     local w <close> = moves.planned({ OLD }, { container = container, rules = 'ttl = "preserve",' })
-    moves.fault(w, { nth = 1, status = 429, retry_after_ms = 2100 })
+    moves.fault(w, { nth = 1, status = 429, retry_after_ms = 3100 })
     local started = os.time()
     w:expect(0, "apply", "plan.run")
     assert.is_true(cjson.decode(w:documents()[1]).ttl <= written + 10 * DAY - started - 2)

@@ -14,8 +14,6 @@ local planner = {}
 
 local COMMIT_SECONDS = 1
 
----Sees each document of a scan. A finding that it returns takes the place of the document's own.
-
 ---Compares what is read with an earlier run.
 ---@class cosmid.Watcher
 ---@field adopt fun(self: cosmid.Watcher, container: cosmid.Container) before a container is read

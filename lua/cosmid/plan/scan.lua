@@ -13,7 +13,7 @@ local scan = {}
 
 ---@alias cosmid.Visitor fun(doc: cosmid.Document, position: integer)
 
----Gives a finding to take the place of the rules' own, or nothing.
+---Sees each document of a scan. A finding that it returns takes the place of the document's own.
 ---@alias cosmid.Watch fun(doc: cosmid.Document, key?: string, finding?: cosmid.Finding): cosmid.Finding?
 
 ---What a scan needs of its source besides the documents.
