@@ -133,9 +133,8 @@ cli.COMMANDS = {
     "Carry a plan out. Run it again to resume.",
     function(command)
       command:flag("--partial", "Move what can be moved, even while some documents need a decision.")
-      single_option(command, "--out", "For a plan of an export: the file to write. For several, a folder."):argname(
-        "EXPORT"
-      )
+      local out = "For a plan of an export: the file to write. For several, a folder."
+      single_option(command, "--out", out):argname("EXPORT")
       single_option(command, "--shard", "Move only share I of N of the logical partitions.")
         :argname("I/N")
         :convert(shard)

@@ -143,8 +143,8 @@ end
 ---@param target cosmid.Document
 ---@return boolean
 function Courier:has_arrived(move, source, target)
-  local has_arrived, problem = hooks.attempt(self.direction.has_arrived, self.classifier, move, target)
-  return has_arrived or problem ~= nil and not source
+  local fault, has_arrived = hooks.attempt(self.direction.has_arrived, self.classifier, move, target)
+  return has_arrived or fault ~= nil and not source
 end
 
 ---Whether a move is over, judging by what its two ids hold now. If so, that is recorded.
@@ -237,8 +237,8 @@ function Courier:reconsider(batch, after)
   for _, move in ipairs(open) do
     local step, bodies, etag = self:step_of(move), move.bodies, move.etag
     local holder = step.from ~= step.to and found[step.to] or nil
-    local problem, fault = hooks.attempt(self.direction.refresh, self.classifier, move, found[step.from], holder)
-    problem = problem or fault
+    local fault, problem = hooks.attempt(self.direction.refresh, self.classifier, move, found[step.from], holder)
+    problem = fault or problem
     if problem then
       self:give_up(move, problem)
     else

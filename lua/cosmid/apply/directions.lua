@@ -183,7 +183,7 @@ end
 ---@param holder cosmid.Document
 ---@return cosmid.Finding problem
 function directions.old_id_taken(classifier, move, holder)
-  local is_twin = hooks.attempt(backward.has_arrived, classifier, move, holder)
+  local _, is_twin = hooks.attempt(backward.has_arrived, classifier, move, holder)
   return { reason = "old_id_taken", detail = is_twin and directions.SAME_KEY or "by another document" }
 end
 

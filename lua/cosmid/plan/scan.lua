@@ -104,13 +104,6 @@ function Scan:record(doc, position, entity, key, finding)
   end
 end
 
----@param classifier cosmid.Classifier
----@param doc cosmid.Document
----@return { [1]: cosmid.Entity?, [2]: cosmid.Finding? }
-local function classify_both(classifier, doc)
-  return { classifier:classify(doc) }
-end
-
 ---@param doc cosmid.Document
 ---@param position integer
 function Scan:visit(doc, position)
@@ -121,10 +114,10 @@ function Scan:visit(doc, position)
       return
     end
   end
-  local entity, finding
+  local fault, entity, finding
   if self.watch then -- the rules are a run's, and can no longer be mended
-    local result, problem = hooks.attempt(classify_both, classifier, doc)
-    entity, finding = result and result[1], result and result[2] or problem
+    fault, entity, finding = hooks.attempt(classifier.classify, classifier, doc)
+    finding = fault or finding
   else
     entity, finding = classifier:classify(doc)
   end

@@ -71,17 +71,17 @@ function hooks.wrap(kind, entity, hook)
 end
 
 ---A hook that passed the plan can fail on what was written since. That must hold back no other document.
----@generic T
----@param work fun(...): T
+---@param work fun(...): any, any
 ---@param ... any
----@return T? result
----@return cosmid.Finding? problem
+---@return cosmid.Finding? fault
+---@return any first what `work` returned
+---@return any second
 function hooks.attempt(work, ...)
-  local result
+  local first, second
   local message = failure.attempt(function(...)
-    result = work(...)
+    first, second = work(...)
   end, ...)
-  return result, message and { reason = "hook_failed", detail = message }
+  return message and { reason = "hook_failed", detail = message }, first, second
 end
 
 return hooks
